@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint benchmarks clean
+
+demo: $(VENV)/.product
+	$(BIN)/meshwright plan llama-3.1-405b llama3-24k --gpus 16384 --global-batch 2048 --seq-len 8192
+
+test: $(VENV)/.development
+	$(BIN)/pytest -n 2 --dist worksteal -q
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: $(VENV)/.development
+	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+# Numba notices a change only in a kernel's own file, not in the helpers that it calls.
+clean:
+	find src -name __pycache__ -prune -exec rm -r {} +
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.development: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.product

@@ -1,0 +1,50 @@
+"""Plan, simulate and run large-model training on the links of a real cluster.
+
+The names in `__all__` are the public interface; the packages below are internal.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from meshwright.errors import InputError, MeshwrightError
+from meshwright.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from meshwright.api.collectives import time_collective
+    from meshwright.api.flows import simulate_traffic
+    from meshwright.api.lookup import list_catalog, load_model
+    from meshwright.api.training import plan, simulate
+
+# Each function's module is imported on first use, which keeps `--help` and errors quick.
+_HOMES = {
+    "list_catalog": "lookup",
+    "load_model": "lookup",
+    "plan": "training",
+    "simulate": "training",
+    "simulate_traffic": "flows",
+    "time_collective": "collectives",
+}
+
+__all__ = [
+    "InputError",
+    "MeshwrightError",
+    "__version__",
+    "list_catalog",
+    "load_model",
+    "plan",
+    "simulate",
+    "simulate_traffic",
+    "time_collective",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'meshwright' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"meshwright.api.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

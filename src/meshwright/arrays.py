@@ -1,0 +1,63 @@
+"""Array types, and the index arithmetic that several packages share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
+Number = int | np.int64
+"""An index inside a kernel, where the two are one type."""
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def divisors(number: int) -> list[int]:
+    small = [d for d in range(1, int(number**0.5) + 1) if number % d == 0]
+    return sorted({*small, *(number // d for d in small)})
+
+
+def offsets(counts: Ints) -> Ints:
+    """Where each run begins when runs of these lengths lie end to end, and where the last ends."""
+    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+
+
+def runs(counts: Ints) -> tuple[Ints, Ints]:
+    """For runs of these lengths, each element's run and its place in that run."""
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, np.arange(len(run)) - offsets(counts)[run]
+
+
+def sum_by(index: Ints, values: NDArray[Any], size: int) -> Floats:
+    return np.bincount(index, weights=values, minlength=size).astype(np.float64, copy=False)
+
+
+def max_by(index: Ints, values: NDArray[Any], size: int) -> Floats:
+    """The largest of the non-negative values at each index, and 0 where there is none."""
+    result = np.zeros(size)
+    np.maximum.at(result, index, values.astype(np.float64, copy=False))
+    return result
+
+
+def mix(state: NDArray[Any], salt: NDArray[Any] | int) -> Hashes:
+    """Hash integers with the SplitMix64 finaliser, which is the same on every platform."""
+    added = np.uint64(salt % 2**64) if isinstance(salt, int) else salt.astype(np.uint64, copy=False)
+    x = state.astype(np.uint64, copy=False) * np.uint64(0x9E3779B97F4A7C15) + added
+    x ^= x >> np.uint64(30)
+    x *= np.uint64(0xBF58476D1CE4E5B9)
+    x ^= x >> np.uint64(27)
+    x *= np.uint64(0x94D049BB133111EB)
+    x ^= x >> np.uint64(31)
+    return x
+
+
+def pick(hashes: Hashes, choices: int) -> Ints:
+    """An even choice in range(choices) for each hash."""
+    return (((hashes >> np.uint64(32)) * np.uint64(choices)) >> np.uint64(32)).view(np.int64)

@@ -1,0 +1,130 @@
+"""Frozen, validated documents, and the field types that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from meshwright import units
+from meshwright.errors import InputError, suggest
+from meshwright.version import VERSION
+
+
+def reject(problem: str, remedy: str, key: str = "", value: object = None) -> PydanticCustomError:
+    """The error for a validator to raise; `key` names a field below the one being validated."""
+    context = {"problem": problem, "remedy": remedy, "key": key, "value": value}
+    return PydanticCustomError("meshwright", "{problem}", context)
+
+
+def parsed_by(parse: Callable[[Any], Any]) -> BeforeValidator:
+    """A validator from a function that raises InputError."""
+
+    def validate(value: Any) -> Any:
+        try:
+            return parse(value)
+        except InputError as error:
+            raise reject(error.problem, error.remedy) from None
+
+    return BeforeValidator(validate)
+
+
+def _written(dimension: units.Dimension) -> PlainSerializer:
+    return PlainSerializer(dimension.write, return_type=str)
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise reject("must be a number", "Write a number.")
+    return value
+
+
+_NUMBER = BeforeValidator(_not_boolean)
+_POSITIVE = Field(gt=0)
+
+Count = Annotated[int, Field(ge=1, le=2**40), _NUMBER]
+Index = Annotated[int, Field(ge=0, le=2**40), _NUMBER]
+Fraction = Annotated[float, Field(ge=0, le=1), _NUMBER]
+Efficiency = Annotated[float, Field(gt=0, le=1), _NUMBER]
+Ratio = Annotated[float, parsed_by(units.parse_ratio)]
+Size = Annotated[float, parsed_by(units.SIZE.parse), _written(units.SIZE)]
+Seconds = Annotated[float, parsed_by(units.TIME.parse), _written(units.TIME)]
+Length = Annotated[float, parsed_by(units.LENGTH.parse), _written(units.LENGTH)]
+Power = Annotated[float, parsed_by(units.POWER.parse), _written(units.POWER)]
+Bandwidth = Annotated[float, _POSITIVE, parsed_by(units.BANDWIDTH.parse), _written(units.BANDWIDTH)]
+PortSpeed = Annotated[
+    float, _POSITIVE, parsed_by(units.PORT_SPEED.parse), _written(units.PORT_SPEED)
+]
+FlopRate = Annotated[float, _POSITIVE, parsed_by(units.FLOP_RATE.parse), _written(units.FLOP_RATE)]
+
+
+class Document(BaseModel):
+    """Unknown keys are errors, and every error names its field and a remedy."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+        protected_namespaces=(),
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            for key in data:
+                if key not in cls.model_fields:
+                    raise reject("unknown key", suggest(key, cls.model_fields), str(key))
+        return data
+
+    @classmethod
+    def parse(cls, data: Any, prefix: str = "") -> Self:
+        """Validate plain values; `prefix` is the path of this document inside its file."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise _explain(error, prefix) from None
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+def check_version(data: Mapping[str, Any], current: int, field: str = "version") -> None:
+    """A file without a version is read as version 1."""
+    version = data.get("version", 1)
+    if str(version) not in [str(known) for known in range(1, current + 1)]:
+        raise InputError(
+            f"meshwright {VERSION} reads this format up to version {current}",
+            field=field,
+            value=version,
+            remedy=f"Upgrade meshwright, or write `version: {current}` if the file is your own.",
+        )
+
+
+def _explain(error: ValidationError, prefix: str) -> InputError:
+    first = error.errors(include_url=False)[0]
+    context = first.get("ctx", {})
+    path = [prefix, *map(str, first["loc"]), context.get("key", "")]
+    field = ".".join(part for part in path if part) or "file"
+    value = None if isinstance(first["input"], Mapping) else first["input"]
+    if first["type"] == "meshwright":
+        value = value if context["value"] is None else context["value"]
+        return InputError(context["problem"], field=field, value=value, remedy=context["remedy"])
+    if first["type"] == "missing":
+        return InputError("is missing", field=field, remedy=f"Add `{first['loc'][-1]}:`.")
+    wanted = first["msg"].replace("Input should be ", "").partition(", unable")[0]
+    wanted = wanted.partition(" or instance of")[0].replace("dictionary", "mapping of keys")
+    remedy = f"Make it {wanted}." if first["msg"].startswith("Input should be") else f"{wanted}."
+    return InputError("is not valid", field=field, value=value, remedy=remedy)

@@ -1,0 +1,88 @@
+"""CSV tables, as people and spreadsheets save them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from meshwright.documents.files import PathLike, read_text
+from meshwright.errors import InputError, suggest
+
+_DELIMITERS = ",;\t|"
+_TITLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows by column name, each with its line in the file."""
+
+    file: str
+    columns: tuple[str, ...]
+    rows: list[dict[str, str]]
+    lines: list[int]
+
+    @contextmanager
+    def blamed(self, row: int) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            error.file, error.line = self.file, self.lines[row]
+            raise
+
+    def refuse_other_columns(self, known: Collection[str]) -> None:
+        for column in self.columns:
+            if column and column not in known:
+                remedy = suggest(column, known)
+                raise InputError("unknown column", field=column, file=self.file, remedy=remedy)
+
+
+def read_table(path: PathLike, required: Collection[str]) -> Table:
+    """Read the rows below the first one that names every required column."""
+    file = os.fspath(path)
+    text = read_text(path)
+    for delimiter in _DELIMITERS:
+        records = _records(text, delimiter, file)
+        for _, (_, cells) in zip(range(_TITLE_ROWS), records, strict=False):
+            columns = tuple(cell.lower().replace(" ", "_") for cell in cells)
+            if set(required) <= set(columns):
+                return _body(file, columns, records)
+    remedy = f"Begin the table with the line {','.join(required)}."
+    raise InputError("a required column is missing", field="header", file=file, remedy=remedy)
+
+
+def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        problem, remedy = f"is not valid CSV ({error})", "Check its quotation marks."
+        raise InputError(
+            problem, field="file", file=file, line=reader.line_num, remedy=remedy
+        ) from None
+
+
+def _body(file: str, columns: tuple[str, ...], records: Iterator[tuple[int, list[str]]]) -> Table:
+    for column in columns:
+        if column and columns.count(column) > 1:
+            raise InputError("is a column twice", field=column, file=file, remedy="Remove one.")
+    rows, lines = [], []
+    for line, cells in records:
+        if any(cells[len(columns) :]):
+            raise InputError(
+                f"has {len(cells)} cells under {len(columns)} columns",
+                field="row",
+                file=file,
+                line=line,
+                remedy="Write numbers without separators, and quote text that holds one.",
+            )
+        cells += [""] * (len(columns) - len(cells))
+        rows.append(dict(zip(columns, cells, strict=False)))
+        lines.append(line)
+    return Table(file, columns, rows, lines)

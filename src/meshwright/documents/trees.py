@@ -1,0 +1,137 @@
+"""YAML and JSON files as trees of plain values that remember their lines."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
+
+from meshwright.documents.files import PathLike, read_text, write_text
+from meshwright.errors import InputError
+
+MAX_TREE_BYTES = 16 * 2**20
+MAX_DEPTH = 32
+MAX_ALIASED_VALUES = 100_000
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A mapping, and the file that it came from, if any."""
+
+    data: Mapping[str, Any]
+    file: str | None = None
+    text: str = ""
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Give this file's name and line to an input error that has none."""
+        try:
+            yield
+        except InputError as error:
+            if error.file is None and self.file is not None and not error.field.startswith("--"):
+                error.file, error.line = self.file, self.line_of(error.field)
+            raise
+
+    def line_of(self, field: str) -> int | None:
+        """The line of the deepest part of a dotted path that the file holds."""
+        try:
+            node, line = YAML(typ="safe", pure=True).compose(self.text), None
+        except (YAMLError, RecursionError):
+            return None
+        for part in field.split("."):
+            children = node.value if node is not None and isinstance(node.value, list) else []
+            for index, child in enumerate(children):
+                key, value = child if isinstance(child, tuple) else (child, child)
+                if part == (key.value if isinstance(child, tuple) else str(index)):
+                    node, line = value, key.start_mark.line + 1
+                    break
+        return line
+
+
+def read_tree(path: PathLike) -> Tree:
+    file = os.fspath(path)
+    text = read_text(path, MAX_TREE_BYTES)
+    data = _parse_json(text, file) if file.lower().endswith(".json") else _parse_yaml(text, file)
+    if not isinstance(data, dict):
+        problem = "is empty" if data is None else "does not hold `key: value` pairs"
+        raise InputError(problem, field="file", file=file, remedy="Check that the file is whole.")
+    return Tree(data, file, text)
+
+
+def write_tree(path: PathLike, data: Mapping[str, Any]) -> None:
+    as_json = os.fspath(path).lower().endswith(".json")
+    write_text(path, json.dumps(data, indent=2) + "\n" if as_json else to_yaml(data))
+
+
+def to_yaml(data: Mapping[str, Any]) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.width = 100
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda _: True
+    stream = io.StringIO()
+    yaml.dump(data, stream)
+    return stream.getvalue()
+
+
+def _parse_json(text: str, file: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise _syntax_error("JSON", error.msg, file, error.lineno) from None
+    except (RecursionError, ValueError):
+        raise _syntax_error("JSON", "too deeply nested, or a number too long", file, None) from None
+
+
+def _parse_yaml(text: str, file: str) -> Any:
+    try:
+        if "*" in text or text.count("[") + text.count("{") + text.count("- ") > MAX_DEPTH:
+            _check_extent(text, file)
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError, KeyError, AssertionError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        detail = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise _syntax_error("YAML", detail, file, mark.line + 1 if mark else None) from None
+
+
+def _check_extent(text: str, file: str) -> None:
+    """Refuse deep nesting and alias bombs before any value is built."""
+    opened: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    values = aliased = 0
+    for event in YAML(typ="safe", pure=True).parse(text):
+        if isinstance(event, events.AliasEvent):
+            # An anchor that is still open refers to itself, without end.
+            endless = any(anchor == event.anchor for anchor, _ in opened)
+            size = MAX_ALIASED_VALUES + 1 if endless else sizes.get(event.anchor, 1)
+            values, aliased = values + size, aliased + size
+        elif isinstance(event, events.CollectionStartEvent):
+            opened.append((event.anchor, values))
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        values += 1
+        if len(opened) > MAX_DEPTH or aliased > MAX_ALIASED_VALUES:
+            raise InputError(
+                f"is past the limit of {MAX_DEPTH} levels or of {MAX_ALIASED_VALUES:,} aliases",
+                field="file",
+                file=file,
+                line=event.start_mark.line + 1,
+                remedy="Write the values out plainly.",
+            )
+
+
+def _syntax_error(language: str, detail: str, file: str, line: int | None) -> InputError:
+    return InputError(
+        f"is not valid {language} ({detail})",
+        field="file",
+        file=file,
+        line=line,
+        remedy="Mend the syntax there, or copy the file again if it was cut short.",
+    )

@@ -1,0 +1,78 @@
+"""Errors that a user can act on."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+_LONGEST_VALUE = 80
+
+
+class MeshwrightError(Exception):
+    """A check or a run failed. The command line exits with 1."""
+
+    exit_code = 1
+
+    def to_dict(self) -> dict[str, object]:
+        return {"message": str(self)}
+
+
+class InputError(MeshwrightError):
+    """Bad or impossible input. The command line exits with 2."""
+
+    exit_code = 2
+
+    def __init__(
+        self,
+        problem: str,
+        *,
+        field: str,
+        remedy: str,
+        value: object = None,
+        file: str | None = None,
+        line: int | None = None,
+    ) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.field = field
+        self.remedy = remedy
+        self.value = None if value is None else shorten(value)
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        place = "" if self.file is None else f"{self.file}:{self.line or ''}".rstrip(":") + ": "
+        subject = self.field if self.value is None else f"{self.field} = {self.value}"
+        return f"{place}{subject}: {self.problem}. {self.remedy}"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The default would call __init__ without its keywords when crossing a process boundary.
+        return Exception.__new__, (type(self), self.problem), self.__dict__
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "message": str(self),
+            "file": self.file,
+            "line": self.line,
+            "field": self.field,
+            "value": self.value,
+            "remedy": self.remedy,
+        }
+
+
+def shorten(value: object) -> str:
+    text = str(value)
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """A remedy that names the known choices nearest to a wrong one."""
+    names = sorted(known)
+    near = difflib.get_close_matches(shorten(name).lower(), names, n=3, cutoff=0.6)
+    return f"Did you mean {' or '.join(near)}?" if near else f"Use one of: {', '.join(names)}."
+
+
+def require_choice(field: str, value: object, known: Iterable[str]) -> None:
+    names = list(known)
+    if value not in names:
+        raise InputError("not known", field=field, value=value, remedy=suggest(value, names))
