@@ -1,0 +1,1 @@
+"""Hardware, software profiles and presets, as sourced data files."""

@@ -1,0 +1,15 @@
+version: 1
+name: qwen3-235b-a22b
+family: qwen3_moe
+source: 
+  https://github.com/ai-dynamo/aiconfigurator/blob/095f58a51c4ca8e61b66ec108d86f223f8d559ce/aic-core/src/aiconfigurator_core/model_configs/Qwen--Qwen3-235B-A22B_config.json
+hidden: 4096
+vocabulary: 151936
+norm_epsilon: 1e-06
+rope_theta: 1000000.0
+max_seq_len: 40960
+stack:
+- times: 94
+  pattern:
+  - mixer: {kind: attention, heads: 64, kv_heads: 4, head_dim: 128, qk_norm: true}
+    feed_forward: {kind: experts, count: 128, top_k: 8, width: 1536}

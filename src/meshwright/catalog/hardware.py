@@ -1,0 +1,87 @@
+"""What the catalog knows of hardware."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from meshwright.documents.schema import (
+    Bandwidth,
+    Count,
+    Document,
+    Efficiency,
+    FlopRate,
+    PortSpeed,
+    Power,
+    Seconds,
+    Size,
+)
+
+Routing = Literal["ecmp", "adaptive", "spray"]
+
+
+class Accelerator(Document):
+    """One chip. Peaks are dense; `matmul_*` is the best rate measured on a large matrix."""
+
+    bf16: FlopRate
+    fp8: FlopRate | None = None
+    fp4: FlopRate | None = None
+    matmul_bf16: FlopRate
+    matmul_fp8: FlopRate | None = None
+    matmul_fp4: FlopRate | None = None
+    attention_bf16: FlopRate
+    """The best rate of a fused attention kernel's forward pass."""
+    processors: Count
+    """Units that each work on one tile of a matrix product at a time."""
+    memory: Size
+    memory_bandwidth: Bandwidth
+    power: Power | None = None
+
+
+class System(Document):
+    """A server or rack, and the fabric that its maker puts under it."""
+
+    accelerator: str
+    gpus_per_node: Count
+    scale_up_domain: Count | None = None
+    """GPUs that reach one another without a NIC; by default one node."""
+    scale_up: Bandwidth
+    scale_up_efficiency: Efficiency
+    scale_up_latency: Seconds
+    scale_up_reduction_efficiency: Efficiency | None = None
+    """Share of the link rate reached when the switch does the sums; absent if it cannot."""
+    nic: PortSpeed
+    nics_per_node: Count | None = None
+    """By default one for each GPU."""
+    host_link: Bandwidth
+    """The path from one GPU to its NIC."""
+    tcp_bandwidth: PortSpeed
+    """What one node's processors can copy through sockets, when there is no RDMA."""
+    topology: str
+    switch: str
+    library: str = "nccl"
+
+    @property
+    def domain(self) -> int:
+        return self.scale_up_domain or self.gpus_per_node
+
+    @property
+    def nics(self) -> int:
+        return self.nics_per_node or self.gpus_per_node
+
+
+class Switch(Document):
+    ports: Count
+    speed: PortSpeed
+
+
+class Transport(Document):
+    """What a network protocol costs in the flow engine."""
+
+    routing: Routing
+    efficiency: Efficiency
+    """Payload over line rate."""
+    nic_latency: Seconds
+    """At each end, cable included."""
+    switch_latency: Seconds
+    """For each switch, cable included."""
+    rdma: bool = True

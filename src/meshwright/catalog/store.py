@@ -1,0 +1,152 @@
+"""The built-in catalog, with users' files laid over it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from meshwright.catalog.hardware import Accelerator, Switch, System, Transport
+from meshwright.catalog.library import Library
+from meshwright.catalog.software import Software
+from meshwright.documents.files import PathLike
+from meshwright.documents.schema import Document, check_version
+from meshwright.documents.trees import Tree, read_tree
+from meshwright.errors import InputError, require_choice, suggest
+from meshwright.results import Result
+
+CATALOG_VERSION = 1
+DATA = Path(__file__).parent / "data"
+KINDS: dict[str, type[Document]] = {
+    "accelerators": Accelerator,
+    "systems": System,
+    "switches": Switch,
+    "transports": Transport,
+    "software": Software,
+    "libraries": Library,
+}
+PRESET_KINDS = ("models", "clusters")
+
+_Entry = TypeVar("_Entry", bound=Document)
+
+
+@dataclass(frozen=True)
+class Figure(Result):
+    """A value as it was written, with where it came from or why it was assumed."""
+
+    value: Any
+    source: str | None = None
+    assumption: str | None = None
+
+
+Entries = dict[str, dict[str, Figure]]
+
+
+class Catalog:
+    """Entries by kind and name. A later file overrides an earlier one, figure by figure."""
+
+    def __init__(self, overlays: Iterable[Tree] = ()) -> None:
+        self._overlays = tuple(overlays)
+        self._entries: dict[str, Entries] = {}
+        for tree in self._overlays:
+            with tree.blamed():
+                check_version(tree.data, CATALOG_VERSION)
+                for kind in tree.data:
+                    require_choice(str(kind), kind, [*KINDS, "version", "sources"])
+                    if kind in KINDS:
+                        self.entries(kind)
+
+    @classmethod
+    def load(cls, files: Iterable[PathLike] = ()) -> Catalog:
+        return cls(read_tree(file) for file in files)
+
+    def under(self, tree: Tree) -> Catalog:
+        """This catalog, with a file laid between the built-in entries and the user's."""
+        return Catalog((tree, *self._overlays))
+
+    def entries(self, kind: str) -> Entries:
+        if kind not in self._entries:
+            entries = _built_in(kind)
+            for tree in self._overlays:
+                entries = _lay_over(entries, kind, tree)
+            self._entries[kind] = entries
+        return self._entries[kind]
+
+    def get(
+        self, schema: type[_Entry], name: str, field: str, changes: Mapping[str, Any] | None = None
+    ) -> _Entry:
+        """The entry that a user's `field` names, with their changes to it."""
+        entries = self.entries(kind_of(schema))
+        if name.lower() not in entries:
+            raise InputError(
+                f"is not among the catalog's {kind_of(schema)}",
+                field=field,
+                value=name,
+                remedy=f"{suggest(name, entries)} Add your own with --catalog FILE.",
+            )
+        return schema.parse(_values(entries[name.lower()]) | dict(changes or {}), field)
+
+    def extract(self, used: Iterable[tuple[type[Document], str]]) -> dict[str, Any]:
+        """A catalog file that holds just these entries, whole."""
+        data: dict[str, Any] = {"version": CATALOG_VERSION}
+        for schema, name in used:
+            figures = self.entries(kind_of(schema))[name.lower()]
+            data.setdefault(kind_of(schema), {})[name.lower()] = {
+                key: {k: v for k, v in figure.to_dict().items() if v is not None or k == "value"}
+                for key, figure in figures.items()
+            }
+        return data
+
+
+def kind_of(schema: type[Document]) -> str:
+    return next(kind for kind, known in KINDS.items() if known is schema)
+
+
+def presets(kind: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((DATA / kind).glob("*.yaml"))}
+
+
+@functools.cache
+def _built_in(kind: str) -> Entries:
+    return _lay_over({}, kind, read_tree(DATA / f"{kind}.yaml"))
+
+
+def _lay_over(below: Entries, kind: str, tree: Tree) -> Entries:
+    entries = dict(below)
+    with tree.blamed():
+        sources = _mapping(tree.data.get("sources", {}), "sources")
+        for written, body in _mapping(tree.data.get(kind, {}), kind).items():
+            name, path = str(written).lower(), f"{kind}.{written}"
+            fields = dict(_mapping(body, path))
+            base = fields.pop("base", None)
+            if base is not None:
+                require_choice(f"{path}.base", base, entries)
+            entries[name] = entries.get(base or name, {}) | {
+                key: _figure(value, sources, tree.file) for key, value in fields.items()
+            }
+            KINDS[kind].parse(_values(entries[name]), path)
+    return entries
+
+
+def _figure(written: Any, sources: Mapping[str, Any], file: str | None) -> Figure:
+    if isinstance(written, Mapping) and "value" in written:
+        source, assumption = written.get("source"), written.get("assumption")
+        if set(written) <= {"value", "source", "assumption"} and (source or assumption):
+            source = source and str(sources.get(str(source), source))
+            return Figure(written["value"], source, assumption and str(assumption))
+        if len(written) == 1:
+            written = written["value"]
+    return Figure(written, assumption=f"given without a source in {Path(file or 'code').name}")
+
+
+def _values(figures: Mapping[str, Figure]) -> dict[str, Any]:
+    return {key: figure.value for key, figure in figures.items()}
+
+
+def _mapping(value: Any, field: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        remedy = "Write `key: value` pairs below it."
+        raise InputError("is not a mapping", field=field, value=value, remedy=remedy)
+    return value

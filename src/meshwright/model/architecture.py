@@ -1,0 +1,196 @@
+"""A decoder: an embedding, a list of layers and a head."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from meshwright.arrays import ceil_div
+from meshwright.documents.schema import Count, Document, Index, reject
+from meshwright.model.attention import Attention, LatentAttention
+from meshwright.model.feed_forward import Experts, Mlp
+from meshwright.model.operations import (
+    Matmul,
+    Operation,
+    Pointwise,
+    Shard,
+    Weights,
+    add_residual,
+    normalize,
+)
+
+MODEL_VERSION = 1
+MAX_LAYERS = 4096
+WHOLE = Shard(sequences=1, seq_len=1)
+"""The shard of a rank that holds everything."""
+
+Mixer = Annotated[Attention | LatentAttention, Field(discriminator="kind")]
+FeedForward = Annotated[Mlp | Experts, Field(discriminator="kind")]
+
+
+class Layer(Document):
+    mixer: Mixer
+    feed_forward: FeedForward
+    norms: Index = 2
+    parallel: bool = False
+    """Both parts read the layer's input, as in GPT-NeoX."""
+
+
+class Repeat(Document):
+    """A pattern of layers, `times` over."""
+
+    times: Count = 1
+    pattern: tuple[Layer, ...] = Field(min_length=1)
+
+
+class Model(Document):
+    """The model file, and the description that every command works from."""
+
+    version: int = MODEL_VERSION
+    name: str = "model"
+    family: str = "custom"
+    source: str | None = None
+    hidden: Count
+    vocabulary: Count
+    tied_embeddings: bool = False
+    learned_positions: Index = 0
+    embedding_norm: bool = False
+    norm: Literal["rms", "layer", "layer-without-bias"] = "rms"
+    norm_epsilon: float = Field(default=1e-5, gt=0)
+    activation: str = "silu"
+    rope_theta: float = Field(default=10_000.0, gt=0)
+    rope_scaling: dict[str, Any] | None = Field(default=None, repr=False)
+    max_seq_len: Count | None = None
+    mtp_layers: int = Field(default=0, ge=0, le=16)
+    """Multi-token-prediction layers. They are trained, but not counted in `parameters`."""
+    stack: tuple[Repeat, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _not_too_deep(self) -> Self:
+        depth = sum(run.times * len(run.pattern) for run in self.stack)
+        if depth > MAX_LAYERS:
+            raise reject(f"is past the limit of {MAX_LAYERS} layers", "Use fewer.", "stack", depth)
+        return self
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        return tuple(layer for run in self.stack for layer in run.pattern * run.times)
+
+    @cached_property
+    def distinct_layers(self) -> tuple[Layer, ...]:
+        return tuple(dict.fromkeys(layer for run in self.stack for layer in run.pattern))
+
+    @cached_property
+    def experts(self) -> tuple[Experts, ...]:
+        parts = (layer.feed_forward for layer in self.distinct_layers)
+        return tuple(part for part in parts if isinstance(part, Experts))
+
+    @cached_property
+    def parameters(self) -> int:
+        ends = self.embedding_weights(WHOLE) + self.head_weights(WHOLE, self.tied_embeddings)
+        return ends.total + sum(self.layer_weights(layer, WHOLE).total for layer in self.layers)
+
+    @cached_property
+    def active_parameters(self) -> int:
+        idle = (layer.feed_forward.idle_parameters(self.hidden) for layer in self.layers)
+        return self.parameters - sum(idle)
+
+    def flops_per_token(self, seq_len: int) -> int:
+        """Training FLOPs as PaLM and torchtitan count them, for MFU alone.
+
+        Six for each active parameter outside the input embedding, and attention without credit
+        for the causal mask. Recomputation is not counted.
+        """
+        layers = self.layers + self.layers[-1:] * self.mtp_layers
+        weights = (1 + self.mtp_layers) * self.head_weights(WHOLE, shared=False).total
+        weights += self.mtp_layers * self.merge_weights(WHOLE).total
+        for layer in layers:
+            weights += self.layer_weights(layer, WHOLE).total
+            weights -= layer.feed_forward.idle_parameters(self.hidden)
+        return 6 * weights + 3 * sum(layer.mixer.context_flops(seq_len) for layer in layers)
+
+    def padded_vocabulary(self, shard: Shard) -> int:
+        multiple = shard.vocabulary_multiple * shard.tp
+        return ceil_div(self.vocabulary, multiple) * multiple
+
+    def table_parameters(self, shard: Shard) -> int:
+        return self.padded_vocabulary(shard) // shard.tp * self.hidden
+
+    def embedding_weights(self, shard: Shard) -> Weights:
+        whole = self.learned_positions * self.hidden + self.embedding_norm * self._norm_parameters
+        return Weights(self.table_parameters(shard) + whole)
+
+    def head_weights(self, shard: Shard, shared: bool) -> Weights:
+        """`shared` says that the rank holds the same table already."""
+        return Weights(self._norm_parameters + (0 if shared else self.table_parameters(shard)))
+
+    def layer_weights(self, layer: Layer, shard: Shard) -> Weights:
+        return (
+            Weights(layer.norms * self._norm_parameters)
+            + layer.mixer.weights(self.hidden, shard)
+            + layer.feed_forward.weights(self.hidden, shard)
+        )
+
+    def merge_weights(self, shard: Shard) -> Weights:
+        """What joins the next token's embedding to the hidden state before an MTP layer."""
+        return Weights(2 * self.hidden**2 // shard.tp + 2 * self._norm_parameters)
+
+    def embedding_operations(self, shard: Shard) -> list[Operation]:
+        elements = shard.tokens * self.hidden
+        # The lookup's gradient is a whole table, which is zeroed and then added to the buffer.
+        return [Pointwise("lookup", 4 * elements, 6 * elements + 8 * self.table_parameters(shard))]
+
+    def layer_operations(self, layer: Layer, shard: Shard) -> list[Operation]:
+        elements = shard.resident_tokens * self.hidden
+        return [
+            normalize("norm", elements * layer.norms / 2),
+            *layer.mixer.operations(self.hidden, shard),
+            add_residual("residual", elements, shard.dropout),
+            normalize("norm", elements * layer.norms / 2),
+            *layer.feed_forward.operations(self.hidden, shard),
+            add_residual("residual", elements, shard.dropout),
+        ]
+
+    def merge_operations(self, shard: Shard) -> list[Operation]:
+        return [
+            normalize("norm", 2 * shard.resident_tokens * self.hidden),
+            Matmul(
+                "merge", shard.tokens, 2 * self.hidden, self.hidden // shard.tp, split="columns"
+            ),
+        ]
+
+    def head_operations(self, shard: Shard) -> list[Operation]:
+        columns = self.padded_vocabulary(shard) // shard.tp
+        logits = shard.tokens * columns
+        if shard.fused_loss:
+            loss = Pointwise("loss", 6 * logits, 4 * logits, saved_bytes=2 * logits)
+        else:
+            # A 32-bit copy passes through maximum, subtraction, exponential, sum and division.
+            loss = Pointwise("loss", 38 * logits, 14 * logits, 4 * logits, scratch_bytes=2 * logits)
+        return [
+            normalize("norm", shard.resident_tokens * self.hidden),
+            Matmul("head", shard.tokens, self.hidden, columns, split="columns", quantizable=False),
+            loss,
+        ]
+
+    @property
+    def _norm_parameters(self) -> int:
+        return self.hidden * (2 if self.norm == "layer" else 1)
+
+
+def fold_layers(layers: Iterable[Layer]) -> tuple[Repeat, ...]:
+    """The shorter of two ways to write these layers: as runs, or as one repeated pattern."""
+    listed = tuple(layers)
+    as_runs = tuple(
+        Repeat(times=len(list(run)), pattern=(layer,)) for layer, run in itertools.groupby(listed)
+    )
+    for period in range(2, len(as_runs) // 2 + 1):
+        times, rest = divmod(len(listed), period)
+        if listed[:period] * times + listed[:rest] == listed:
+            tail = fold_layers(listed[:rest]) if rest else ()
+            return (Repeat(times=times, pattern=listed[:period]), *tail)
+    return as_runs

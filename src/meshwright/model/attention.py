@@ -1,0 +1,153 @@
+"""The parts of a layer that mix tokens."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from meshwright.documents.schema import Count, Document, Fraction, reject
+from meshwright.model.operations import (
+    Attend,
+    Matmul,
+    Operation,
+    Pointwise,
+    Shard,
+    ShareHeads,
+    Weights,
+    normalize,
+)
+
+
+class Attention(Document):
+    """Multi-head attention, with as many key-value heads or fewer."""
+
+    kind: Literal["attention"] = "attention"
+    heads: Count
+    kv_heads: Count
+    head_dim: Count
+    qkv_bias: bool = False
+    output_bias: bool = False
+    qk_norm: bool = False
+    sinks: bool = False
+    rotary: Fraction = 1.0
+    """The share of each head that is rotated."""
+    window: Count | None = None
+    chunk: Count | None = None
+    """Queries see only their own block of this many tokens."""
+
+    @model_validator(mode="after")
+    def _groups_are_whole(self) -> Self:
+        if self.heads % self.kv_heads:
+            remedy = f"Make it a divisor of the {self.heads} heads."
+            raise reject("does not divide the heads", remedy, "kv_heads", self.kv_heads)
+        return self
+
+    def weights(self, hidden: int, shard: Shard) -> Weights:
+        projected = (self.heads + 2 * self.kv_heads) * self.head_dim
+        split = projected * (hidden + self.qkv_bias) + self.heads * self.head_dim * hidden
+        whole = self.output_bias * hidden + self.qk_norm * 2 * self.head_dim
+        return Weights((split + self.sinks * self.heads) // shard.tp + whole)
+
+    def context_flops(self, seq_len: int) -> int:
+        """Forward FLOPs a token for scores and values, with no credit for the causal mask."""
+        span = min(seq_len, self.window or seq_len, self.chunk or seq_len)
+        return 4 * self.heads * self.head_dim * span
+
+    def operations(self, hidden: int, shard: Shard) -> list[Operation]:
+        tokens, width = shard.tokens, self.head_dim
+        heads, kv_heads = self.heads // shard.tp, max(1, self.kv_heads // shard.tp)
+        projected = (self.heads + 2 * self.kv_heads) * width
+        positioned = tokens * (heads + kv_heads) * width
+        steps: list[Operation] = [
+            Matmul("qkv", tokens, hidden, projected // shard.tp, split="columns")
+        ]
+        if self.kv_heads < shard.tp:
+            steps.append(ShareHeads("gather heads", tokens * projected))
+        if self.qk_norm:
+            steps.append(normalize("qk norm", positioned))
+        if self.rotary:
+            steps.append(Pointwise("rotary", 4 * positioned, 4 * positioned))
+        visible = self._visible_keys(shard.seq_len)
+        return [
+            *steps,
+            Attend(
+                "attention",
+                tokens,
+                shard.seq_len,
+                heads,
+                kv_heads,
+                width,
+                width,
+                visible,
+                shard.dropout,
+            ),
+            Matmul("output", tokens, heads * width, hidden, split="rows", keeps_input=False),
+        ]
+
+    def _visible_keys(self, seq_len: int) -> float:
+        length = min(seq_len, self.chunk or seq_len)
+        window = min(length, self.window or length)
+        return window - window * (window - 1) / (2 * length)
+
+
+class LatentAttention(Document):
+    """DeepSeek's multi-head latent attention (arXiv 2405.04434)."""
+
+    kind: Literal["latent"] = "latent"
+    heads: Count
+    query_rank: Count | None = None
+    kv_rank: Count
+    plain_dim: Count
+    rotary_dim: Count
+    value_dim: Count
+    bias: bool = False
+
+    @property
+    def kv_heads(self) -> int:
+        return self.heads
+
+    @property
+    def key_dim(self) -> int:
+        return self.plain_dim + self.rotary_dim
+
+    def weights(self, hidden: int, shard: Shard) -> Weights:
+        ranks = (self.query_rank or 0) + self.kv_rank
+        down = (hidden + self.bias) * (ranks + self.rotary_dim) + ranks
+        per_head = (
+            (self.query_rank or hidden) * self.key_dim
+            + self.kv_rank * (self.plain_dim + self.value_dim)
+            + self.value_dim * hidden
+        )
+        return Weights(down + self.bias * hidden + per_head * self.heads // shard.tp)
+
+    def context_flops(self, seq_len: int) -> int:
+        return 2 * self.heads * (self.key_dim + self.value_dim) * seq_len
+
+    def operations(self, hidden: int, shard: Shard) -> list[Operation]:
+        tokens, heads, length = shard.tokens, self.heads // shard.tp, shard.seq_len
+        ranks = (self.query_rank or 0) + self.kv_rank
+        expanded = heads * (self.plain_dim + self.value_dim)
+        joined = tokens * heads * (2 * self.key_dim + self.value_dim)
+        return [
+            Matmul("down", shard.resident_tokens, hidden, ranks + self.rotary_dim),
+            normalize("latent norm", shard.resident_tokens * ranks),
+            Matmul(
+                "query", tokens, self.query_rank or hidden, heads * self.key_dim, split="columns"
+            ),
+            Matmul("key and value", tokens, self.kv_rank, expanded, split="columns"),
+            Pointwise("rotary", 4 * joined, 4 * joined),
+            Attend(
+                "attention",
+                tokens,
+                length,
+                heads,
+                heads,
+                self.key_dim,
+                self.value_dim,
+                (length + 1) / 2,
+            ),
+            Matmul(
+                "output", tokens, heads * self.value_dim, hidden, split="rows", keeps_input=False
+            ),
+        ]

@@ -1,0 +1,107 @@
+"""The parts of a layer that work on each token alone."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from meshwright.arrays import ceil_div
+from meshwright.documents.schema import Count, Document, Index, reject
+from meshwright.model.operations import (
+    Matmul,
+    Operation,
+    Pointwise,
+    Route,
+    Shard,
+    Weights,
+    activate,
+)
+
+
+class Mlp(Document):
+    kind: Literal["mlp"] = "mlp"
+    width: Count
+    gated: bool = True
+    bias: bool = False
+
+    def weights(self, hidden: int, shard: Shard) -> Weights:
+        return Weights(self.parameters(hidden, shard.tp))
+
+    def idle_parameters(self, hidden: int) -> int:
+        return 0
+
+    def operations(self, hidden: int, shard: Shard) -> list[Operation]:
+        return self.products(hidden, shard.tokens, shard.tp)
+
+    def parameters(self, hidden: int, ways: int) -> int:
+        width = ceil_div(self.width, ways)
+        return (1 + self.gated) * width * (hidden + self.bias) + (width + self.bias) * hidden
+
+    def products(self, hidden: int, rows: float, ways: int, experts: int = 0) -> list[Operation]:
+        width, batch, routed = ceil_div(self.width, ways), max(experts, 1), experts > 0
+        prefix = "expert " if routed else ""
+        return [
+            Matmul(f"{prefix}up", rows, hidden, (1 + self.gated) * width, batch, "columns", routed),
+            activate(f"{prefix}activation", batch * rows * width, self.gated),
+            Matmul(f"{prefix}down", rows, width, hidden, batch, "rows", routed),
+        ]
+
+
+class Experts(Document):
+    """A router that sends each token to `top_k` of `count` experts, and to any shared one."""
+
+    kind: Literal["experts"] = "experts"
+    count: Count
+    top_k: Count
+    width: Count
+    shared_width: Index = 0
+    shared_gate: bool = False
+    gated: bool = True
+    bias: bool = False
+    normalize_top_k: bool = True
+    node_limit: Count | None = None
+    """A token's experts lie on at most this many nodes."""
+
+    @model_validator(mode="after")
+    def _enough_experts(self) -> Self:
+        if self.top_k > self.count:
+            remedy = f"Make it at most {self.count}."
+            raise reject("is more than the experts", remedy, "top_k", self.top_k)
+        return self
+
+    @property
+    def expert(self) -> Mlp:
+        return Mlp(width=self.width, gated=self.gated, bias=self.bias)
+
+    @property
+    def shared(self) -> Mlp | None:
+        return Mlp(width=self.shared_width, gated=self.gated) if self.shared_width else None
+
+    def weights(self, hidden: int, shard: Shard) -> Weights:
+        router = (hidden + self.bias) * self.count + self.shared_gate * hidden
+        shared = self.shared.parameters(hidden, shard.tp) if self.shared else 0
+        routed = self.count // shard.ep * self.expert.parameters(hidden, shard.expert_tp)
+        return Weights(router + shared, routed)
+
+    def idle_parameters(self, hidden: int) -> int:
+        return (self.count - self.top_k) * self.expert.parameters(hidden, 1)
+
+    def operations(self, hidden: int, shard: Shard) -> list[Operation]:
+        tokens, local = shard.resident_tokens, self.count // shard.ep
+        # Every rank waits for the one whose experts were sent the most tokens.
+        imbalance = min(shard.expert_imbalance, shard.ep)
+        routed = tokens * self.top_k * imbalance
+        elements, scores = routed * hidden, tokens * self.count
+        # Unfused, tokens are sorted once by rank and again by expert.
+        moved = 4 * elements * (1 if shard.fused_dispatch or shard.ep == 1 else 2)
+        return [
+            Matmul("router", tokens, hidden, self.count, quantizable=False),
+            Pointwise("top k", 24 * scores, 24 * scores, saved_bytes=8 * scores),
+            Pointwise("permute", moved, moved),
+            Route("dispatch", elements, self.top_k, self.node_limit),
+            *self.expert.products(hidden, routed * shard.expert_tp / local, shard.expert_tp, local),
+            Route("combine", elements, self.top_k, self.node_limit),
+            Pointwise("unpermute", moved, moved, scratch_bytes=4 * elements),
+            *(self.shared.operations(hidden, shard) if self.shared else []),
+        ]

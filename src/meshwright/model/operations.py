@@ -1,0 +1,158 @@
+"""What one rank computes for one micro-batch. Nothing here knows a clock or a link."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+ACTIVATION_BYTES = 2
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One rank's share of a micro-batch, and the choices that change its operations."""
+
+    sequences: int
+    seq_len: int
+    tp: int = 1
+    cp: int = 1
+    ep: int = 1
+    expert_tp: int = 1
+    sequence_parallel: bool = False
+    expert_imbalance: float = 1.0
+    vocabulary_multiple: int = 1
+    dropout: bool = False
+    fused_loss: bool = True
+    fused_dispatch: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.sequences * self.seq_len // self.cp
+
+    @property
+    def resident_tokens(self) -> int:
+        """Tokens on this rank between the tensor-parallel regions."""
+        return self.tokens // self.tp if self.sequence_parallel else self.tokens
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Parameters on one rank. Expert weights have fewer replicas, so they are kept apart."""
+
+    dense: int = 0
+    expert: int = 0
+
+    def __add__(self, other: Weights) -> Weights:
+        return Weights(self.dense + other.dense, self.expert + other.expert)
+
+    @property
+    def total(self) -> int:
+        return self.dense + self.expert
+
+
+@dataclass(frozen=True)
+class Matmul:
+    """`batch` products of rows x inner activations with inner x columns weights."""
+
+    name: str
+    rows: float
+    inner: int
+    columns: int
+    batch: int = 1
+    split: Literal["columns", "rows"] | None = None
+    """How tensor parallelism cuts the weight, where that needs a collective."""
+    expert: bool = False
+    quantizable: bool = True
+    keeps_input: bool = True
+    """False when the operation before it keeps the same tensor for the backward pass."""
+
+    @property
+    def flops(self) -> float:
+        return 2.0 * self.batch * self.rows * self.inner * self.columns
+
+
+@dataclass(frozen=True)
+class Attend:
+    """Causal attention of this rank's queries over whole sequences."""
+
+    name: str
+    tokens: int
+    seq_len: int
+    heads: int
+    kv_heads: int
+    key_dim: int
+    value_dim: int
+    visible_keys: float
+    """The mean number of keys that the mask lets a query see."""
+    dropout: bool = False
+
+    @property
+    def flops(self) -> float:
+        return 2.0 * self.tokens * self.heads * self.visible_keys * (self.key_dim + self.value_dim)
+
+    @property
+    def query_bytes(self) -> int:
+        return ACTIVATION_BYTES * self.tokens * self.heads * self.key_dim
+
+    @property
+    def key_value_bytes(self) -> int:
+        return ACTIVATION_BYTES * self.tokens * self.kv_heads * (self.key_dim + self.value_dim)
+
+    @property
+    def output_bytes(self) -> int:
+        return ACTIVATION_BYTES * self.tokens * self.heads * self.value_dim
+
+    @property
+    def scores(self) -> int:
+        """Elements of the whole score matrix, which an unfused kernel stores."""
+        return self.tokens * self.heads * self.seq_len
+
+
+@dataclass(frozen=True)
+class Pointwise:
+    """Work bound by memory: the bytes that each pass reads and writes, and those that it keeps."""
+
+    name: str
+    forward_bytes: float
+    backward_bytes: float
+    saved_bytes: float = 0.0
+    scratch_bytes: float = 0.0
+    """Held only while it runs."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """Tokens go to their experts' ranks, or come back."""
+
+    name: Literal["dispatch", "combine"]
+    elements: float
+    top_k: int
+    node_limit: int | None
+
+
+@dataclass(frozen=True)
+class ShareHeads:
+    """Ranks that split one key-value head gather it, when there are fewer such heads than ranks."""
+
+    name: str
+    elements: int
+
+
+Operation = Matmul | Attend | Pointwise | Route | ShareHeads
+
+
+def normalize(name: str, elements: float) -> Pointwise:
+    # Backward reads the input and the gradient twice: for the input's gradient and the scale's.
+    return Pointwise(name, 4 * elements, 10 * elements, saved_bytes=2 * elements)
+
+
+def add_residual(name: str, elements: float, dropout: bool) -> Pointwise:
+    if dropout:
+        return Pointwise(name, 7 * elements, 11 * elements, saved_bytes=elements)
+    return Pointwise(name, 6 * elements, 6 * elements)
+
+
+def activate(name: str, elements: float, gated: bool) -> Pointwise:
+    if gated:
+        return Pointwise(name, 6 * elements, 10 * elements, saved_bytes=4 * elements)
+    return Pointwise(name, 4 * elements, 6 * elements, saved_bytes=2 * elements)
