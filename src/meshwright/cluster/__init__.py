@@ -1,0 +1,1 @@
+"""The cluster document, and its assembly into a fabric."""

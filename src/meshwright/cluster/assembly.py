@@ -1,0 +1,79 @@
+"""From a cluster document to its fabric. A new topology is one builder and one line here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from meshwright.catalog.store import Catalog
+from meshwright.cluster import clos_networks
+from meshwright.cluster.document import ClusterSpec
+from meshwright.cluster.parts import Parts, look_up_parts
+from meshwright.errors import require_choice
+from meshwright.fabric.clos import Clos
+from meshwright.fabric.fabric import Fabric, Rails
+from meshwright.fabric.graph import Graph, Paths
+from meshwright.fabric.hosts import Hosts
+from meshwright.fabric.links import LinkKind
+from meshwright.fabric.switched_domains import SwitchedDomains
+
+TOPOLOGIES: dict[str, Callable[[Parts, Hosts, Paths], tuple[Graph, Rails]]] = {
+    "clos": clos_networks.clos,
+    "rail-optimized": clos_networks.rail_optimized,
+    "rail-only": clos_networks.rail_only,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    parts: Parts
+    fabric: Fabric
+    notes: tuple[str, ...] = ()
+    """What the user should know of how their file was read."""
+
+    @property
+    def name(self) -> str:
+        return self.parts.spec.name
+
+    @property
+    def gpus(self) -> int:
+        return self.parts.spec.gpus
+
+    def without_hashing(self) -> Cluster:
+        """This cluster with every path filled evenly: quick to route, and never slower."""
+        if not self.fabric.scale_out.paths.hashed:
+            return self
+        return Cluster(self.parts, _build_fabric(self.parts, Paths(), self.fabric.seed), self.notes)
+
+
+def assemble(spec: ClusterSpec, catalog: Catalog, seed: int = 0) -> Cluster:
+    parts = look_up_parts(spec, catalog)
+    require_choice("fabric.topology", parts.topology, TOPOLOGIES)
+    hashed = parts.routing == "ecmp"
+    fabric = _build_fabric(parts, Paths(hashed, spec.fabric.queue_pairs if hashed else 1), seed)
+    return Cluster(parts, fabric, _notes(parts, fabric))
+
+
+def _build_fabric(parts: Parts, paths: Paths, seed: int) -> Fabric:
+    system, gpus = parts.system, parts.spec.gpus
+    sockets = None if parts.transport.rdma else system.tcp_bandwidth
+    hosts = Hosts(gpus, system.gpus_per_node, system.nics, system.host_link, sockets)
+    scale_out, rails = TOPOLOGIES[parts.topology](parts, hosts, paths)
+    link = LinkKind(system.scale_up, system.scale_up_efficiency, system.scale_up_latency)
+    scale_up = SwitchedDomains(gpus, system.domain, link)
+    return Fabric(scale_up, system.domain, hosts, scale_out, rails, seed)
+
+
+def _notes(parts: Parts, fabric: Fabric) -> tuple[str, ...]:
+    notes = []
+    if isinstance(fabric.scale_out, Clos):
+        height = len(fabric.scale_out.tiers)
+        if any(ratio > 1 for ratio in parts.spec.fabric.oversubscription[height - 1 :]):
+            key = "leaf_gpus" if height == 1 else "pod_gpus"
+            notes.append(
+                f"This fabric fits in {height} tier(s), so part of fabric.oversubscription has no "
+                f"uplinks to apply to. Set fabric.{key} to add a tier."
+            )
+    if parts.system.host_link < parts.system.nic * parts.system.nics / parts.system.gpus_per_node:
+        notes.append("The NIC is faster than the path to it from the GPU (system.host_link).")
+    return tuple(notes)

@@ -1,0 +1,55 @@
+"""The cluster file."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from meshwright.catalog.hardware import Routing
+from meshwright.documents.schema import Count, Document, Ratio, reject
+
+CLUSTER_VERSION = 1
+MAX_GPUS = 2**21
+MAX_QUEUE_PAIRS = 128
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _name_or_mapping(value: Any) -> Any:
+    if not isinstance(value, str | dict):
+        raise reject("is not valid", "Write a catalog name, or a mapping of figures.")
+    return value
+
+
+CatalogEntry = Annotated[str | dict[str, Any], BeforeValidator(_name_or_mapping)]
+"""A catalog name, or a mapping of figures with an optional `base` to start from."""
+
+
+class FabricSpec(Document):
+    topology: str | None = None
+    switch: CatalogEntry | None = None
+    leaf_gpus: Count | None = None
+    pod_gpus: Count | None = None
+    oversubscription: Annotated[tuple[Ratio, ...], BeforeValidator(_as_list)] = ()
+    planes: Annotated[Count, Field(le=72)] = 1
+    split_nics: bool | None = None
+    """Whether each NIC has a lane on every plane; otherwise each NIC is on one plane."""
+    relay: bool = True
+    transport: CatalogEntry = "infiniband"
+    routing: Routing | None = None
+    queue_pairs: Annotated[Count, Field(le=MAX_QUEUE_PAIRS)] = 1
+    in_network_reduction: bool = False
+    optics: Literal["pluggable", "cpo"] = "pluggable"
+
+
+class ClusterSpec(Document):
+    version: int = CLUSTER_VERSION
+    name: str = "cluster"
+    source: str | None = None
+    """Where the description comes from."""
+    system: CatalogEntry
+    gpus: Annotated[Count, Field(le=MAX_GPUS)]
+    fabric: FabricSpec = Field(default_factory=FabricSpec)

@@ -1,0 +1,81 @@
+"""A cluster document with its catalog names looked up."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from meshwright.catalog.hardware import Accelerator, Routing, Switch, System, Transport
+from meshwright.catalog.library import Library
+from meshwright.catalog.store import Catalog
+from meshwright.cluster.document import ClusterSpec
+from meshwright.documents.schema import Document
+from meshwright.errors import InputError
+
+_Entry = TypeVar("_Entry", bound=Document)
+
+
+@dataclass(frozen=True)
+class Parts:
+    spec: ClusterSpec
+    system: System
+    accelerator: Accelerator
+    switch: Switch
+    transport: Transport
+    library: Library
+    used: tuple[tuple[type[Document], str], ...]
+    """The catalog entries behind these, which a plan file carries."""
+
+    @property
+    def topology(self) -> str:
+        return self.spec.fabric.topology or self.system.topology
+
+    @property
+    def routing(self) -> Routing:
+        return self.spec.fabric.routing or self.transport.routing
+
+
+def look_up_parts(spec: ClusterSpec, catalog: Catalog) -> Parts:
+    used: list[tuple[type[Document], str]] = []
+
+    def entry(schema: type[_Entry], written: str | dict[str, Any], field: str) -> _Entry:
+        changes = {"base": written} if isinstance(written, str) else dict(written)
+        base = changes.pop("base", None)
+        if base is None:
+            return schema.parse(changes, field)
+        used.append((schema, str(base)))
+        return catalog.get(schema, str(base), field, changes)
+
+    system = entry(System, spec.system, "system")
+    _check_system(system)
+    # The reference switch follows the NIC, so that a slower NIC does not also change the radix.
+    reference: dict[str, Any] = {"base": system.switch, "speed": f"{system.nic!r} B/s"}
+    switch = spec.fabric.switch or {}
+    if isinstance(switch, dict) and "base" not in switch:
+        switch = reference | switch
+    return Parts(
+        spec=spec,
+        system=system,
+        accelerator=entry(Accelerator, system.accelerator, "system.accelerator"),
+        switch=entry(Switch, switch, "fabric.switch"),
+        transport=entry(Transport, spec.fabric.transport, "fabric.transport"),
+        library=entry(Library, system.library, "system.library"),
+        used=tuple(used),
+    )
+
+
+def _check_system(system: System) -> None:
+    if system.domain % system.gpus_per_node:
+        raise InputError(
+            f"is not whole nodes of {system.gpus_per_node} GPUs",
+            field="system.scale_up_domain",
+            value=system.domain,
+            remedy=f"Use a multiple of {system.gpus_per_node}, or change gpus_per_node.",
+        )
+    if system.nics > system.gpus_per_node:
+        raise InputError(
+            "is more than one NIC for each GPU",
+            field="system.nics_per_node",
+            value=system.nics,
+            remedy="Give each GPU one NIC of the summed speed, and split it with fabric.planes.",
+        )

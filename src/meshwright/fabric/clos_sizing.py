@@ -1,0 +1,137 @@
+"""How many tiers, switches and uplinks a Clos needs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from meshwright.arrays import ceil_div, divisors
+from meshwright.errors import InputError
+
+MAX_TIERS = 8
+
+
+@dataclass(frozen=True)
+class Tier:
+    """One level of one network. A group is the switches above the same endpoints."""
+
+    span: int
+    """Endpoints below a full group."""
+    groups: int
+    width: int
+    """Switches in a group."""
+    down_ports: int
+    uplinks: int
+    """For each switch; 0 at the top."""
+
+    @property
+    def switches(self) -> int:
+        return self.groups * self.width
+
+
+@dataclass(frozen=True)
+class ClosRequest:
+    endpoints: int
+    ports: int
+    ports_per_endpoint: float = 1.0
+    """Endpoint speed over port speed: below 1 a port is split, and above 1 ports are bonded."""
+    leaf_endpoints: int | None = None
+    pod_endpoints: int | None = None
+    oversubscription: tuple[float, ...] = ()
+    rails: int = 1
+    """Leaves come in sets of this many, one for each NIC of a node."""
+
+
+def tier_name(level: int) -> str:
+    return ("leaf", "spine", "core")[level] if level < 3 else f"tier{level + 1}"
+
+
+def size_clos(request: ClosRequest) -> tuple[Tier, ...]:
+    """The fewest tiers that fit, with the fewest switches above each that divide its uplinks."""
+    ports_needed = _round_up(request.endpoints * request.ports_per_endpoint)
+    if ports_needed <= request.ports and request.endpoints <= (request.leaf_endpoints or math.inf):
+        return (Tier(request.endpoints, 1, 1, ports_needed, 0),)
+    tiers = [_leaves(request)]
+    while tiers[-1].uplinks:
+        if len(tiers) == MAX_TIERS:
+            raise _too_few_ports(request, f"would need more than {MAX_TIERS} tiers")
+        tiers.append(_tier_above(tiers[-1], len(tiers), request))
+    return tuple(tiers)
+
+
+def _leaves(request: ClosRequest) -> Tier:
+    ratio = _ratio(request, 0)
+    most = int(_most_down(request.ports, ratio) / request.ports_per_endpoint)
+    if most < 1:
+        raise _too_few_ports(request, "is too few for one NIC and its uplinks")
+    span = request.leaf_endpoints or _leaf_span(request, most)
+    down = _round_up(span * request.ports_per_endpoint)
+    uplinks = _round_up(span * request.ports_per_endpoint / ratio)
+    if down + uplinks > request.ports:
+        raise InputError(
+            f"needs {down} ports down and {uplinks} up, and the switch has {request.ports}",
+            field="fabric.leaf_gpus",
+            value=span,
+            remedy=f"Use at most {most}, a larger switch or more oversubscription.",
+        )
+    groups = ceil_div(request.endpoints, span * request.rails) * request.rails
+    return Tier(span, groups, 1, down, uplinks)
+
+
+def _leaf_span(request: ClosRequest, most: int) -> int:
+    if request.pod_endpoints is None:
+        return most
+    return max(d for d in divisors(max(1, request.pod_endpoints // request.rails)) if d <= most)
+
+
+def _tier_above(below: Tier, level: int, request: ClosRequest) -> Tier:
+    ratio = _ratio(request, level)
+    most = _most_down(request.ports, ratio)
+    if level == 1 and request.pod_endpoints and request.pod_endpoints < request.endpoints:
+        children = _pod_leaves(below, request.pod_endpoints, most, request.rails)
+    elif below.groups <= request.ports:
+        children = below.groups
+    else:
+        children = most - most % request.rails if level == 1 and most >= request.rails else most
+        if children < 2:
+            raise _too_few_ports(request, "is too few to join two switches and go up")
+    top = children >= below.groups
+    room = request.ports if top else most
+    parents = next(d for d in divisors(below.uplinks) if children * below.uplinks // d <= room)
+    down = children * below.uplinks // parents
+    return Tier(
+        span=below.span * children,
+        groups=ceil_div(below.groups, children),
+        width=below.width * parents,
+        down_ports=down,
+        uplinks=0 if top else _round_up(down / ratio),
+    )
+
+
+def _pod_leaves(leaves: Tier, pod: int, most: int, rails: int) -> int:
+    unit = leaves.span * rails
+    if pod % unit or pod // leaves.span > most:
+        raise InputError(
+            f"a pod is whole sets of leaves ({unit} NIC ports), and a spine reaches {most} leaves",
+            field="fabric.pod_gpus",
+            value=pod,
+            remedy=f"Use a multiple of {unit} up to {most * leaves.span}, or a larger switch.",
+        )
+    return pod // leaves.span
+
+
+def _ratio(request: ClosRequest, level: int) -> float:
+    return request.oversubscription[level] if level < len(request.oversubscription) else 1.0
+
+
+def _most_down(ports: int, ratio: float) -> int:
+    return ports - max(1, _round_up(ports / (ratio + 1)))
+
+
+def _round_up(amount: float) -> int:
+    return max(1, math.ceil(amount - 1e-9))
+
+
+def _too_few_ports(request: ClosRequest, problem: str) -> InputError:
+    remedy = "Use a switch with more ports."
+    return InputError(problem, field="fabric.switch.ports", value=request.ports, remedy=remedy)

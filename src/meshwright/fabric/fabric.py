@@ -1,0 +1,130 @@
+"""A whole cluster's links: scale-up domains, the hosts, and the scale-out network above them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, mix, sum_by
+from meshwright.errors import InputError
+from meshwright.fabric.graph import Graph
+from meshwright.fabric.hosts import Hosts
+from meshwright.fabric.links import Links, Loads
+
+
+@dataclass(frozen=True)
+class Rails:
+    """How a GPU gets onto another's rail: through the neighbour in the same place as the target."""
+
+    span: int
+    """GPUs among which a place names a rail: a node, or a whole domain."""
+    preferred: bool = False
+    """An all-to-all relays even where the rails are joined, as NCCL's PXN does."""
+    allowed: bool = True
+
+    def relay(self, src: Ints, dst: Ints) -> Ints:
+        return src - src % self.span + dst % self.span
+
+
+@dataclass(frozen=True, eq=False)
+class Fabric:
+    """Links are numbered scale-up first, then hosts, then scale-out."""
+
+    scale_up: Graph
+    domain_size: int
+    hosts: Hosts
+    scale_out: Graph
+    rails: Rails
+    seed: int = 0
+    ideal: bool = False
+    """No latency and no protocol overhead."""
+
+    @property
+    def gpus(self) -> int:
+        return self.hosts.gpus
+
+    @cached_property
+    def links(self) -> Links:
+        blocks = (
+            *self.scale_up.links.blocks,
+            *self.hosts.links().blocks,
+            *self.scale_out.links.blocks,
+        )
+        if self.ideal:
+            return Links(replace(block, efficiency=1.0, latency=0.0) for block in blocks)
+        return Links(blocks)
+
+    @property
+    def first_host_link(self) -> int:
+        return len(self.scale_up.links)
+
+    @property
+    def first_scale_out_link(self) -> int:
+        return len(self.links) - len(self.scale_out.links)
+
+    def domain_of(self, gpus: Ints) -> Ints:
+        return gpus // self.domain_size
+
+    def locality(self) -> list[Ints]:
+        """Each GPU's domain, then its neighbourhood at each level of the scale-out network."""
+        gpus = np.arange(self.gpus)
+        first_nic = self.hosts.nic_of(gpus - gpus % self.hosts.gpus_per_node)
+        return [self.domain_of(gpus), *(level[first_nic] for level in self.scale_out.locality())]
+
+    def gateways(self, src: Ints, dst: Ints) -> tuple[Ints, Ints]:
+        """The GPUs whose NICs carry each pair between domains: its own, or ones on one rail."""
+        cut = np.flatnonzero(
+            ~self.scale_out.connects(self.hosts.nic_of(src), self.hosts.nic_of(dst))
+        )
+        if not len(cut):
+            return src, dst
+        if not self.rails.allowed:
+            raise InputError(
+                f"GPU {src[cut[0]]} has no path to GPU {dst[cut[0]]}, which is on another rail",
+                field="fabric.relay",
+                value="false",
+                remedy="Set it to true, to relay over the scale-up links, or join the rails.",
+            )
+        exits, entries = src.copy(), dst.copy()
+        relays = self.rails.relay(src[cut], dst[cut])
+        # A part-filled last domain may lack the target's rail; the target's side relays then.
+        present = relays < self.gpus
+        exits[cut[present]] = relays[present]
+        entries[cut[~present]] = self.rails.relay(dst[cut], src[cut])[~present]
+        return exits, entries
+
+    def route(self, src: Ints, dst: Ints, connection: Ints | int = 0) -> Loads:
+        """The share of pair i's bytes on each link, owned by i. Each connection hashes anew."""
+        keys = mix(mix(mix(src, dst), connection), self.seed)
+        together = self.domain_of(src) == self.domain_of(dst)
+        near, far = np.flatnonzero(together), np.flatnonzero(~together)
+        exits, entries = self.gateways(src[far], dst[far])
+        parts = []
+        for pairs, start, end in (
+            (near, src[near], dst[near]),
+            (far, src[far], exits),
+            (far, entries, dst[far]),
+        ):
+            moves = start != end
+            loads = self.scale_up.route(start[moves], end[moves], keys[pairs[moves]])
+            parts.append(loads.owned_by(pairs[moves]))
+        network = self.scale_out.route(
+            self.hosts.nic_of(exits), self.hosts.nic_of(entries), keys[far]
+        )
+        return Loads.join(
+            [
+                *parts,
+                self.host_loads(exits, outbound=True).owned_by(far),
+                self.host_loads(entries, outbound=False).owned_by(far),
+                network.shifted(self.first_scale_out_link).owned_by(far),
+            ]
+        )
+
+    def delays(self, routes: Loads, pairs: int) -> Floats:
+        """Each pair's one-way latency, averaged over the paths that it uses."""
+        return sum_by(routes.owner, routes.weight * self.links.latency[routes.link], pairs)
+
+    def host_loads(self, gpus: Ints, outbound: bool) -> Loads:
+        return self.hosts.loads(gpus, outbound).shifted(self.first_host_link)

@@ -1,0 +1,104 @@
+"""Directed links, held in blocks of arrays and not as an object each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, offsets
+
+SCALE_UP = "scale-up"
+HOST = "host"
+NIC = "nic"
+
+
+@dataclass(frozen=True)
+class LinkKind:
+    """Line rate one way, the share of it that is payload, and the delay of link and switch."""
+
+    speed: float
+    efficiency: float = 1.0
+    latency: float = 0.0
+
+
+@dataclass(frozen=True)
+class LinkBlock:
+    """Links of one tier and direction."""
+
+    tier: str
+    count: int
+    speed: float | Floats
+    efficiency: float
+    latency: float | Floats
+    name: Callable[[int], str]
+    bundle: bool = False
+    """Each stands for several equal links that adaptive routing fills evenly."""
+
+
+class Links:
+    """Blocks laid end to end. A link is its index here."""
+
+    def __init__(self, blocks: Iterable[LinkBlock]) -> None:
+        self.blocks = tuple(blocks)
+        self.starts = offsets(np.array([block.count for block in self.blocks], dtype=np.int64))
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def capacity(self) -> Floats:
+        """Payload bytes a second."""
+        return self._spread(lambda block: block.speed * block.efficiency)
+
+    @cached_property
+    def latency(self) -> Floats:
+        return self._spread(lambda block: block.latency)
+
+    def block_of(self, link: int) -> tuple[LinkBlock, int]:
+        index = int(np.searchsorted(self.starts, link, side="right")) - 1
+        return self.blocks[index], link - int(self.starts[index])
+
+    def describe(self, link: int) -> str:
+        block, index = self.block_of(link)
+        return block.name(index)
+
+    def _spread(self, figure: Callable[[LinkBlock], float | Floats]) -> Floats:
+        values = np.empty(len(self))
+        for block, start in zip(self.blocks, self.starts, strict=False):
+            values[start : start + block.count] = figure(block)
+        return values
+
+
+class Loads(NamedTuple):
+    """Entries of a sparse matrix: `owner` puts `weight` on `link`. Repeated entries add up."""
+
+    owner: Ints
+    link: Ints
+    weight: Floats
+
+    @classmethod
+    def of(cls, owner: Ints, link: Ints, weight: float | Floats = 1.0) -> Loads:
+        return cls(owner, link, np.broadcast_to(np.asarray(weight, dtype=float), owner.shape))
+
+    @classmethod
+    def join(cls, parts: Sequence[Loads]) -> Loads:
+        if not parts:
+            return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+        return cls(
+            np.concatenate([part.owner for part in parts]),
+            np.concatenate([part.link for part in parts]),
+            np.concatenate([part.weight for part in parts]),
+        )
+
+    def shifted(self, first_link: int) -> Loads:
+        return Loads(self.owner, self.link + first_link, self.weight)
+
+    def owned_by(self, owners: Ints, scale: float | Floats | None = None) -> Loads:
+        """Hand each old owner's entries to a new one, times that old owner's scale."""
+        factor = scale[self.owner] if isinstance(scale, np.ndarray) else scale
+        weight = self.weight if factor is None else self.weight * factor
+        return Loads(owners[self.owner], self.link, weight)

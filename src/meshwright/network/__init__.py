@@ -1,0 +1,1 @@
+"""The engines that share links among traffic."""

@@ -1,0 +1,123 @@
+"""Demands: one rate times a sparse vector of link weights.
+
+A plain flow, a ring that moves at the pace of its slowest edge, a message split over queue pairs
+and an all-to-all are all demands.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Bools, Floats, Ints, offsets, runs, sum_by
+from meshwright.compiled import kernel
+from meshwright.fabric.links import Loads
+
+_CANCELLED = 1e-9
+
+
+@dataclass(frozen=True)
+class Demands:
+    """Demand d puts `weight[i]` on `link[i]` for i from `start[d]` up to `start[d + 1]`."""
+
+    start: Ints
+    link: Ints
+    weight: Floats
+
+    def __len__(self) -> int:
+        return len(self.start) - 1
+
+    @classmethod
+    def gather(cls, loads: Loads, count: int, links: int) -> Demands:
+        """Sum the entries of each owner by link."""
+        return cls(
+            *_merge(
+                np.ascontiguousarray(loads.owner, dtype=np.int64),
+                np.ascontiguousarray(loads.link, dtype=np.int64),
+                np.require(loads.weight, np.float64, ["C", "W"]),
+                count,
+                np.zeros(links, dtype=np.int32),
+            )
+        )
+
+    @classmethod
+    def stack(cls, parts: Sequence[Demands]) -> Demands:
+        return cls(
+            offsets(np.concatenate([np.zeros(0, np.int64), *(np.diff(p.start) for p in parts)])),
+            np.concatenate([np.zeros(0, np.int32), *(part.link for part in parts)]),
+            np.concatenate([np.zeros(0), *(part.weight for part in parts)]),
+        )
+
+    def owners(self) -> Ints:
+        return np.repeat(np.arange(len(self)), np.diff(self.start))
+
+    def loads(self) -> Loads:
+        return Loads(self.owners(), self.link, self.weight)
+
+    def take(self, chosen: Ints) -> Demands:
+        counts = np.diff(self.start)[chosen]
+        run, place = runs(counts)
+        entries = self.start[chosen][run] + place
+        return Demands(offsets(counts), self.link[entries], self.weight[entries])
+
+    def on_links(self, wanted: Bools) -> tuple[Demands, Ints]:
+        """Only the entries on these links, which are numbered anew; and their old numbers."""
+        kept = np.flatnonzero(wanted[self.link])
+        link = (np.cumsum(wanted, dtype=np.int32) - 1)[self.link[kept]]
+        return Demands(np.searchsorted(kept, self.start), link, self.weight[kept]), np.flatnonzero(
+            wanted
+        )
+
+    def scaled(self, factors: Floats) -> Demands:
+        return Demands(self.start, self.link, self.weight * np.repeat(factors, np.diff(self.start)))
+
+    def heaviest(self, values: Floats) -> Floats:
+        """The largest of each demand's values, one for each entry; 0 for a demand without links."""
+        result, filled = np.zeros(len(self)), np.diff(self.start) > 0
+        if filled.any():
+            result[filled] = np.maximum.reduceat(values, self.start[:-1][filled])
+        return result
+
+    def link_totals(self, links: int) -> Floats:
+        return sum_by(self.link, self.weight, links)
+
+
+@kernel
+def _merge(
+    owner: Ints, link: Ints, weight: Floats, count: int, slot: Ints
+) -> tuple[Ints, Ints, Floats]:
+    bounds = np.zeros(count + 2, dtype=np.int64)
+    for who in owner:
+        bounds[who + 2] += 1
+    for who in range(count):
+        bounds[who + 2] += bounds[who + 1]
+    links = np.empty(len(link), dtype=np.int32)
+    weights = np.empty(len(link))
+    for entry in range(len(link)):
+        place = bounds[owner[entry] + 1]
+        links[place], weights[place] = link[entry], weight[entry]
+        bounds[owner[entry] + 1] += 1
+    start = np.zeros(count + 1, dtype=np.int64)
+    for who in range(count):
+        first = end = start[who]
+        largest = 0.0
+        for entry in range(bounds[who], bounds[who + 1]):
+            used, amount = links[entry], weights[entry]
+            largest = max(largest, amount)
+            if slot[used]:
+                weights[first + slot[used] - 1] += amount
+            else:
+                links[end], weights[end] = used, amount
+                end += 1
+                slot[used] = end - first
+        # Loads may be differences, so what cancels leaves only rounding error.
+        kept = first
+        for entry in range(first, end):
+            slot[links[entry]] = 0
+            if weights[entry] > _CANCELLED * largest:
+                links[kept], weights[kept] = links[entry], weights[entry]
+                kept += 1
+        start[who + 1] = kept
+    return start, links[: start[count]].copy(), weights[: start[count]].copy()

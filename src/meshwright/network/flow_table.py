@@ -1,0 +1,85 @@
+"""The table of flows that `traffic` takes, and its routes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, ceil_div
+from meshwright.documents.files import PathLike
+from meshwright.documents.tables import read_table
+from meshwright.errors import InputError
+from meshwright.fabric.fabric import Fabric
+from meshwright.network.demands import Demands
+from meshwright.units import SIZE, TIME
+
+MAX_FLOWS = 4_000_000
+_FLOWS_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Flows:
+    src: Ints
+    dst: Ints
+    size: Floats
+    start: Floats
+
+    def __len__(self) -> int:
+        return len(self.src)
+
+    def connections(self) -> Ints:
+        """Each row is a connection of its own, and hashes anew even between the same two GPUs."""
+        return np.arange(len(self))
+
+    def route(self, fabric: Fabric) -> tuple[Demands, Floats]:
+        """Each flow's share of each link, and its one-way delay."""
+        parts = []
+        delays: list[Floats] = [np.zeros(0)]
+        stride, connections = (
+            ceil_div(_FLOWS_AT_ONCE, fabric.scale_out.paths.queue_pairs),
+            self.connections(),
+        )
+        for first in range(0, len(self), stride):
+            rows = slice(first, first + stride)
+            routes, count = (
+                fabric.route(self.src[rows], self.dst[rows], connections[rows]),
+                len(self.src[rows]),
+            )
+            parts.append(Demands.gather(routes, count, len(fabric.links)))
+            delays.append(fabric.delays(routes, count))
+        return Demands.stack(parts), np.concatenate(delays)
+
+
+def read_flows(path: PathLike, gpus: int) -> Flows:
+    """Columns `src`, `dst` and `size`, and optionally `start`, where a bare number is seconds."""
+    table = read_table(path, ("src", "dst", "size"))
+    table.refuse_other_columns(("src", "dst", "size", "start"))
+    if not 1 <= len(table.rows) <= MAX_FLOWS:
+        remedy = f"Give from 1 to the limit of {MAX_FLOWS:,} rows below the header."
+        raise InputError(
+            f"has {len(table.rows):,} flows", field="file", file=table.file, remedy=remedy
+        )
+    rows = []
+    for index, row in enumerate(table.rows):
+        with table.blamed(index):
+            src, dst = _gpu(row, "src", gpus), _gpu(row, "dst", gpus)
+            if src == dst:
+                raise InputError(
+                    "is the sender too", field="dst", value=dst, remedy="Name another GPU."
+                )
+            start = row.get("start") or "0"
+            seconds = TIME.parse(f"{start} s" if start[-1].isdigit() else start, "start")
+            rows.append((src, dst, SIZE.parse(row["size"], "size"), seconds))
+    columns = np.array(rows).T.copy()
+    return Flows(columns[0].astype(np.int64), columns[1].astype(np.int64), columns[2], columns[3])
+
+
+def _gpu(row: dict[str, str], column: str, gpus: int) -> int:
+    text = row[column].removesuffix(".0")
+    if not (text.isdecimal() and len(text) < 10 and int(text) < gpus):
+        remedy = f"Use a GPU number from 0 to {gpus - 1}."
+        raise InputError(
+            "is not a GPU of this cluster", field=column, value=row[column], remedy=remedy
+        )
+    return int(text)

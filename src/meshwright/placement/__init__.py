@@ -1,0 +1,42 @@
+"""Ranks onto GPUs. A placement is an array from rank to GPU, and may leave GPUs idle."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from meshwright.arrays import Ints, offsets, runs
+from meshwright.errors import require_choice
+from meshwright.fabric.fabric import Fabric
+
+STRATEGIES = ("packed", "random", "optimized")
+
+
+def place(fabric: Fabric, ranks: int, strategy: str, blocks: Sequence[int] = ()) -> Ints:
+    """`blocks` are the sizes of runs of ranks that talk among themselves, such as a TP group."""
+    require_choice("--placement", strategy, STRATEGIES)
+    gpus = np.arange(fabric.gpus)
+    if strategy == "random":
+        nodes = np.random.default_rng(fabric.seed).permutation(fabric.hosts.nodes)
+        if fabric.gpus % fabric.hosts.gpus_per_node:
+            nodes[-1] = len(nodes)  # a part-filled node goes last, so that it shifts no other
+        gpus = gpus[np.argsort(nodes[gpus // fabric.hosts.gpus_per_node], kind="stable")]
+    elif strategy == "optimized":
+        gpus = _aligned(fabric, gpus, ranks, sorted({*blocks, ranks}, reverse=True))
+    return gpus[:ranks]
+
+
+def _aligned(fabric: Fabric, gpus: Ints, ranks: int, blocks: list[int]) -> Ints:
+    """From domains up to pods, idle the GPUs that would make a block straddle a boundary."""
+    kept_whole = 1
+    for neighbourhood in fabric.locality():
+        gpus = gpus[np.argsort(neighbourhood[gpus], kind="stable")]
+        counts = np.bincount(neighbourhood[gpus])
+        run, position = runs(counts)
+        for block in blocks:
+            usable = counts - counts % block
+            if block % kept_whole == 0 and offsets(usable)[-1] >= ranks:
+                gpus, kept_whole = gpus[position < usable[run]], block
+                break
+    return gpus
