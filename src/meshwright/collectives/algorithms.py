@@ -1,0 +1,128 @@
+"""The algorithms of each collective. A new one is a function and one line of the registry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from meshwright.collectives.patterns.direct import AllToAll, Pairwise, Server, Shift
+from meshwright.collectives.patterns.rings import LaneRings, Rings
+from meshwright.collectives.patterns.switches import DomainSwitch, NetworkSwitch
+from meshwright.collectives.patterns.trees import Chains, LaneTrees
+from meshwright.collectives.schedule import Schedule, Shape, Stage
+
+
+class Collective(NamedTuple):
+    """What a group does. Its size is always the whole buffer, as in nccl-tests."""
+
+    kind: str
+    top_k: int | None = None
+    """For an expert all-to-all that sends a token to a domain once: the experts that it visits."""
+    node_limit: int | None = None
+
+    def bus_factor(self, ranks: int) -> float:
+        """nccl-tests' bus bandwidth over its algorithm bandwidth."""
+        laps = {"all-reduce": 2, "all-gather": 1, "reduce-scatter": 1, "all-to-all": 1}
+        return laps[self.kind] * (ranks - 1) / ranks if self.kind in laps else 1.0
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    build: Callable[[Shape, Collective], Schedule]
+    family: Literal["ring", "tree", "switch", "direct"]
+    """Which of the library's protocols price it."""
+    in_library: bool = True
+    """Whether the collective library can choose it by itself."""
+    reduces_in_domain: bool = False
+    reduces_in_network: bool = False
+
+
+def ring(shape: Shape, collective: Collective) -> Schedule:
+    return ((Rings(shape, collective.kind),),)
+
+
+def tree(shape: Shape, _: Collective) -> Schedule:
+    return ((Chains(shape, add=True), *_between(shape, LaneTrees), Chains(shape, add=False)),)
+
+
+def hierarchical(shape: Shape, _: Collective) -> Schedule:
+    """Three collectives in turn, so that each NIC carries only its own slice."""
+    stages = (Chains(shape, add=True),), _between(shape, LaneRings), (Chains(shape, add=False),)
+    return stages if shape.size > shape.domains else (stages[1],)
+
+
+def nvls(shape: Shape, _: Collective) -> Schedule:
+    return ((DomainSwitch(shape, True), *_between(shape, LaneTrees), DomainSwitch(shape, False)),)
+
+
+def sharp(shape: Shape, _: Collective) -> Schedule:
+    return ((Chains(shape, True), *_between(shape, NetworkSwitch), Chains(shape, False)),)
+
+
+def nvls_sharp(shape: Shape, _: Collective) -> Schedule:
+    return (
+        (DomainSwitch(shape, True), *_between(shape, NetworkSwitch), DomainSwitch(shape, False)),
+    )
+
+
+def halving_doubling(shape: Shape, _: Collective) -> Schedule:
+    """Rabenseifner's all-reduce. Members past a power of two hand their buffer to a partner."""
+    rounds = shape.size.bit_length() - 1
+    member, extra = np.arange(2**rounds), np.arange(2**rounds, shape.size)
+    part = np.zeros_like(member)
+    halve = [Pairwise(extra, extra - 2**rounds, 0 * extra, 1, True)] if len(extra) else []
+    double = [Pairwise(extra - 2**rounds, extra, 0 * extra, 1, False)] if len(extra) else []
+    for level in range(rounds):
+        # The nearest partners come first, while the messages are largest.
+        partner = member ^ (1 << level)
+        part = 2 * part + (member >> level & 1)
+        halve.append(Pairwise(member, partner, part[partner], 2 << level, True))
+        double.append(Pairwise(member, partner, part, 2 << level, False))
+    return tuple((step,) for step in [*halve, *reversed(double)])
+
+
+def parameter_server(shape: Shape, _: Collective) -> Schedule:
+    return (Server(shape.size, add=True),), (Server(shape.size, add=False),)
+
+
+def all_to_all(shape: Shape, collective: Collective) -> Schedule:
+    if collective.top_k is None:
+        return ((AllToAll(shape),),)
+    reach = min(shape.domains, collective.node_limit or shape.domains)
+    domains_hit = reach * (1 - (1 - 1 / reach) ** collective.top_k)
+    return ((AllToAll(shape, domains_hit / collective.top_k),),)
+
+
+def shift(shape: Shape, collective: Collective) -> Schedule:
+    return ((Shift(shape.size, 1 if collective.kind == "send" else shape.size),),)
+
+
+def _between(shape: Shape, pattern: type[LaneTrees | LaneRings | NetworkSwitch]) -> Stage:
+    return (pattern(shape),) if shape.domains > 1 else ()
+
+
+_RING = Algorithm(ring, "ring")
+ALGORITHMS: dict[str, dict[str, Algorithm]] = {
+    "all-reduce": {
+        "ring": _RING,
+        "tree": Algorithm(tree, "tree"),
+        "nvls": Algorithm(nvls, "switch", reduces_in_domain=True),
+        "sharp": Algorithm(sharp, "tree", reduces_in_network=True),
+        "nvls-sharp": Algorithm(
+            nvls_sharp, "switch", reduces_in_domain=True, reduces_in_network=True
+        ),
+        "hierarchical": Algorithm(hierarchical, "ring", in_library=False),
+        "halving-doubling": Algorithm(halving_doubling, "direct", in_library=False),
+        "parameter-server": Algorithm(parameter_server, "direct", in_library=False),
+    },
+    "reduce-scatter": {"ring": _RING},
+    "all-gather": {"ring": _RING},
+    "broadcast": {"ring": _RING},
+    "reduce": {"ring": _RING},
+    "all-to-all": {"direct": Algorithm(all_to_all, "direct")},
+    "send-recv": {"direct": Algorithm(shift, "direct")},
+    "send": {"direct": Algorithm(shift, "direct")},
+}

@@ -1,0 +1,89 @@
+"""A collective's routes, reduced once to link weights and a critical path."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, max_by
+from meshwright.collectives.algorithms import Algorithm, Collective
+from meshwright.collectives.schedule import Shape
+from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.links import Loads
+from meshwright.network.demands import Demands
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Groups that run the same collective. Those with one owner move together, as one demand."""
+
+    gpus: Ints
+    owner: Ints
+    connection: int = 0
+
+    @classmethod
+    def single(cls, gpus: Ints) -> Groups:
+        return cls(gpus[None, :], np.zeros(1, dtype=np.int64))
+
+    @property
+    def owners(self) -> int:
+        return int(self.owner.max()) + 1
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """For each owner and one byte of buffer."""
+
+    loads: Demands
+    local: Floats
+    """By stage, seconds on the busiest scale-up link."""
+    network: Floats
+    """By stage, seconds on the busiest other link."""
+    local_hops: Floats
+    network_hops: Floats
+    wire: Floats
+
+
+def fold(fabric: Fabric, collective: Collective, algorithm: Algorithm, groups: Groups) -> Footprint:
+    owners, links = groups.owners, len(fabric.links)
+    stages: list[list[Loads]] = []
+    path = np.zeros((3, owners))
+    for shape, rows, gpus in arrange(fabric, groups.gpus):
+        own_path = np.zeros((3, len(rows)))
+        for index, stage in enumerate(algorithm.build(shape, collective)):
+            stages += [[] for _ in range(index + 1 - len(stages))]
+            for pattern in stage:
+                routed = pattern.route(fabric, gpus, groups.connection)
+                stages[index] += [loads.owned_by(groups.owner[rows]) for loads in routed.loads]
+                own_path += routed.local_hops, routed.network_hops, routed.wire
+        path = np.maximum(path, [max_by(groups.owner[rows], row, owners) for row in own_path])
+    merged = [Demands.gather(Loads.join(stage), owners, links) for stage in stages]
+    local, network = np.array([_busiest(fabric, demands) for demands in merged]).swapaxes(0, 1)
+    if len(merged) > 1:
+        merged = [Demands.gather(Loads.join([stage.loads() for stage in merged]), owners, links)]
+    return Footprint(merged[0], local, network, *path)
+
+
+def arrange(fabric: Fabric, groups: Ints) -> Iterator[tuple[Shape, Ints, Ints]]:
+    """Bring each group's members together by domain; yield the rows and GPUs of each shape."""
+    domains = fabric.domain_of(groups)
+    if (np.diff(domains) < 0).any():
+        keys = np.arange(len(groups))[:, None] * fabric.gpus + domains
+        _, first, inverse = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+        order = np.argsort(first[inverse].reshape(groups.shape), axis=1, kind="stable")
+        groups = np.take_along_axis(groups, order, axis=1)
+    breaks = np.diff(fabric.domain_of(groups)) != 0
+    rows = np.arange(len(groups))
+    while len(rows):
+        alike = (breaks[rows] == breaks[rows[0]]).all(axis=1)
+        bounds = np.flatnonzero(np.concatenate(([True], breaks[rows[0]], [True])))
+        yield Shape(tuple(np.diff(bounds).tolist())), rows[alike], groups[rows[alike]]
+        rows = rows[~alike]
+
+
+def _busiest(fabric: Fabric, demands: Demands) -> tuple[Floats, Floats]:
+    seconds = demands.weight / fabric.links.capacity[demands.link]
+    local = demands.link < fabric.first_host_link
+    return demands.heaviest(seconds * local), demands.heaviest(seconds * ~local)

@@ -1,0 +1,110 @@
+"""Members that send straight to one another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from meshwright.arrays import Ints
+from meshwright.collectives.schedule import (
+    EdgePattern,
+    Edges,
+    Pattern,
+    Routed,
+    Shape,
+    Step,
+    Transfer,
+)
+from meshwright.fabric.all_to_all import all_to_all_loads
+from meshwright.fabric.fabric import Fabric
+
+_WHOLE = Fraction(0), Fraction(1)
+
+
+@dataclass(frozen=True)
+class Shift(EdgePattern):
+    """The first `senders` members each send the buffer to the next member."""
+
+    size: int
+    senders: int
+
+    def steps(self) -> Iterator[Step]:
+        yield [Transfer(src, (src + 1) % self.size, *_WHOLE, False) for src in range(self.senders)]
+
+    def edges(self) -> Edges:
+        src = np.arange(self.senders)
+        return Edges(src, (src + 1) % self.size, np.ones(len(src)), np.zeros_like(src), np.ones(1))
+
+
+@dataclass(frozen=True)
+class Server(EdgePattern):
+    """Every member sends its buffer to one server, or gets the sum from it.
+
+    The server sits at member 0's GPU, so that member's own copy crosses no link.
+    """
+
+    size: int
+    add: bool
+
+    def steps(self) -> Iterator[Step]:
+        pairs = [
+            (member, self.size) if self.add else (self.size, member) for member in range(self.size)
+        ]
+        yield [Transfer(src, dst, *_WHOLE, self.add) for src, dst in pairs]
+
+    def edges(self) -> Edges:
+        others = np.arange(1, self.size)
+        server = np.zeros_like(others)
+        src, dst = (others, server) if self.add else (server, others)
+        return Edges(src, dst, np.ones(len(others)), server, np.ones(1))
+
+
+@dataclass(frozen=True)
+class Pairwise(EdgePattern):
+    """One round in which `src[i]` sends part `part[i]` of `parts` to `dst[i]`."""
+
+    src: Ints
+    dst: Ints
+    part: Ints
+    parts: int
+    add: bool
+
+    def steps(self) -> Iterator[Step]:
+        yield [
+            Transfer(src, dst, Fraction(part, self.parts), Fraction(part + 1, self.parts), self.add)
+            for src, dst, part in np.stack([self.src, self.dst, self.part], axis=1).tolist()
+        ]
+
+    def edges(self) -> Edges:
+        share = np.full(len(self.src), 1 / self.parts)
+        return Edges(self.src, self.dst, share, np.zeros_like(self.src), np.ones(1))
+
+
+@dataclass(frozen=True)
+class AllToAll(Pattern):
+    """Block j of member i's buffer becomes block i of member j's."""
+
+    shape: Shape
+    remote_share: float = 1.0
+    """The part of the bytes for other domains that is sent, when a domain needs a token once."""
+
+    def steps(self) -> Iterator[Step]:
+        size = self.shape.size
+        yield [
+            Transfer(
+                src, dst, Fraction(dst, size), Fraction(dst + 1, size), False, Fraction(src, size)
+            )
+            for src in range(size)
+            for dst in range(size)
+            if src != dst
+        ]
+
+    def route(self, fabric: Fabric, groups: Ints, connection: int) -> Routed:
+        count, remote = len(groups), float(self.shape.domains > 1)
+        loads = all_to_all_loads(fabric, groups, self.remote_share)
+        wire = fabric.delays(fabric.route(groups.min(axis=1), groups.max(axis=1)), count)
+        scaled = loads.owned_by(np.arange(count), 1 / self.shape.size)
+        return Routed([scaled], np.full(count, 1 - remote), np.full(count, remote), wire)

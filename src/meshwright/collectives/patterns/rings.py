@@ -1,0 +1,149 @@
+"""Rings through a whole group: one for each NIC, each visiting every member."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints
+from meshwright.collectives.schedule import EdgePattern, Edges, Shape, Step, Transfer
+
+
+@dataclass(frozen=True)
+class Rings(EdgePattern):
+    """A ring leaves a domain on the rail by which it enters the next, so it stays on rails."""
+
+    shape: Shape
+    collective: str
+
+    @property
+    def count(self) -> int:
+        return self.shape.lanes if self.shape.domains > 1 else 1
+
+    def steps(self) -> Iterator[Step]:
+        orders = [
+            first + self._order(*kind)
+            for first, kind in zip(self.shape.first, self._kinds().tolist(), strict=True)
+        ]
+        rings, size = np.concatenate(orders, axis=1).tolist(), self.shape.size
+        if self.collective in ("broadcast", "reduce"):
+            return self._chain_steps(rings)
+
+        def chunk(ring: int, place: int) -> tuple[Fraction, Fraction]:
+            start = (rings[ring][place] + Fraction(ring, self.count)) / size
+            return start, start + Fraction(1, self.count * size)
+
+        return ring_steps(rings, chunk, self.collective)
+
+    def edges(self) -> Edges:
+        shape, kinds = self.shape, self._kinds()
+        local: list[tuple[Ints, Ints, Floats]] = []
+        entries, exits = np.zeros((2, shape.domains, self.count), dtype=np.int64)
+        code = kinds[:, 0] * 9 + kinds[:, 1] * 3 + kinds[:, 2]
+        for example in np.unique(code, return_index=True)[1]:
+            alike, members = code == code[example], int(kinds[example, 0])
+            order, first = self._order(*kinds[example].tolist()), shape.first[alike, None]
+            entries[alike], exits[alike] = first + order[:, 0], first + order[:, -1]
+            pairs, uses = np.unique(order[:, :-1] * members + order[:, 1:], return_counts=True)
+            share = np.tile(uses / self.count, len(first))
+            local.append(
+                ((first + pairs // members).ravel(), (first + pairs % members).ravel(), share)
+            )
+        joins = (
+            exits.ravel(),
+            np.roll(entries, -1, axis=0).ravel(),
+            np.full(exits.size, 1 / self.count),
+        )
+        src, dst, share = (np.concatenate(column) for column in zip(*local, joins, strict=True))
+        rounds = np.zeros(len(src), dtype=np.int64)
+        rounds[-exits.size :] = 1 + np.repeat(np.arange(shape.domains), self.count)
+        laps = ring_laps(shape.size, self.collective)
+        repeats = laps * np.array([shape.size - shape.domains] + [1.0] * shape.domains)
+        if self.collective in ("broadcast", "reduce"):
+            kept = (dst if self.collective == "broadcast" else src) != 0
+            return Edges(src[kept], dst[kept], share[kept], rounds[kept], repeats)
+        return Edges(src, dst, share * laps, rounds, repeats)
+
+    def _kinds(self) -> Ints:
+        """For each domain: its members, and the offsets of the rails in and out, which differ."""
+        out = np.arange(self.shape.domains) % 2
+        if self.shape.domains % 2 and self.shape.domains > 1:
+            out[-1] = 2
+        return np.stack([self.shape.counts, np.roll(out, 1), out], axis=1)
+
+    def _order(self, members: int, entry_offset: int, exit_offset: int) -> Ints:
+        """Each ring's way through one domain."""
+        if self.shape.domains == 1 or members == 1:
+            return np.tile(np.arange(members), (self.count, 1))
+        rails, ring = max(self.count, min(members, 3)), np.arange(self.count)[:, None]
+        entry, leave = (ring + entry_offset) % rails, (ring + exit_offset) % rails
+        leave = np.where(leave == entry, (entry + 1) % rails, leave)
+        order = (entry + np.arange(members)) % members
+        return np.concatenate([order[order != leave].reshape(self.count, -1), leave], axis=1)
+
+    def _chain_steps(self, rings: list[list[int]]) -> Iterator[Step]:
+        """Each ring is cut at the root, which is member 0."""
+        size, add = self.shape.size, self.collective == "reduce"
+        for hop in range(size - 1):
+            step = []
+            for lane, ring in enumerate(rings):
+                place = ring.index(0) + add + hop
+                span = Fraction(lane, self.count), Fraction(lane + 1, self.count)
+                step.append(Transfer(ring[place % size], ring[(place + 1) % size], *span, add))
+            yield step
+
+
+@dataclass(frozen=True)
+class LaneRings(EdgePattern):
+    """An all-reduce of each lane's slice around the domains, among that lane's members."""
+
+    shape: Shape
+
+    def steps(self) -> Iterator[Step]:
+        shape = self.shape
+
+        def chunk(lane: int, place: int) -> tuple[Fraction, Fraction]:
+            start = (lane + Fraction(place, shape.domains)) / shape.lanes
+            return start, start + Fraction(1, shape.lanes * shape.domains)
+
+        return ring_steps(
+            [(shape.first + lane).tolist() for lane in range(shape.lanes)], chunk, "all-reduce"
+        )
+
+    def edges(self) -> Edges:
+        shape = self.shape
+        members = shape.first[:, None] + np.arange(shape.lanes)
+        laps = ring_laps(shape.domains, "all-reduce")
+        return Edges(
+            members.ravel(),
+            np.roll(members, -1, axis=0).ravel(),
+            np.full(members.size, laps / shape.lanes),
+            np.repeat(np.arange(shape.domains), shape.lanes),
+            np.full(shape.domains, laps),
+        )
+
+
+def ring_laps(members: int, collective: str) -> float:
+    return (2 if collective == "all-reduce" else 1) * (members - 1) / members
+
+
+def ring_steps(
+    rings: Sequence[Sequence[int]],
+    chunk: Callable[[int, int], tuple[Fraction, Fraction]],
+    collective: str,
+) -> Iterator[Step]:
+    """`chunk(ring, place)` is the part that the member at that place sums, or starts with."""
+    size = len(rings[0])
+    phases = {"reduce-scatter": [True], "all-gather": [False], "all-reduce": [True, False]}
+    for add in phases[collective]:
+        for hop in range(size - 1):
+            yield [
+                Transfer(
+                    ring[at], ring[(at + 1) % size], *chunk(index, (at - hop - add) % size), add
+                )
+                for index, ring in enumerate(rings)
+                for at in range(size)
+            ]

@@ -1,0 +1,139 @@
+"""A schedule says "these transfers, k times". It is expanded only to verify it or to run it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, ceil_div, max_by, offsets
+from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.links import Loads
+from meshwright.network.demands import Demands
+
+_FLOWS_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How many members of a group lie in each scale-up domain. They are numbered in that order."""
+
+    counts: tuple[int, ...]
+
+    @cached_property
+    def size(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def domains(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def lanes(self) -> int:
+        """Slices of the buffer that can cross the network side by side, each on its own NIC."""
+        return min(self.counts)
+
+    @cached_property
+    def first(self) -> Ints:
+        return offsets(np.array(self.counts))[:-1]
+
+    def lane_span(self, lane: int) -> tuple[Fraction, Fraction]:
+        return Fraction(lane, self.lanes), Fraction(lane + 1, self.lanes)
+
+
+class Transfer(NamedTuple):
+    """Part of one buffer, added to or copied over another. Past the members come switches."""
+
+    src: int
+    dst: int
+    start: Fraction
+    end: Fraction
+    add: bool
+    target: Fraction | None = None
+    """Where it lands, if not at `start`."""
+
+
+Step = list[Transfer]
+"""Transfers that all read before any of them writes."""
+
+
+class Edges(NamedTuple):
+    """Each pair's whole share of the buffer, and the rounds that make up the critical path."""
+
+    src: Ints
+    dst: Ints
+    share: Floats
+    round: Ints
+    repeats: Floats
+    """For each round, how often its slowest edge lies on the critical path."""
+
+
+class Routed(NamedTuple):
+    """Bytes on each link for a byte of buffer, and the critical path, for each group."""
+
+    loads: list[Loads]
+    local_hops: Floats
+    network_hops: Floats
+    wire: Floats
+
+
+class Pattern(ABC):
+    @abstractmethod
+    def steps(self) -> Iterator[Step]:
+        """Every transfer, in order."""
+
+    @abstractmethod
+    def route(self, fabric: Fabric, groups: Ints, connection: int) -> Routed:
+        """Fold the pattern onto links. Row g of `groups` holds that group's GPUs."""
+
+
+class EdgePattern(Pattern):
+    """A pattern of transfers between members, which can say its edges without listing its steps."""
+
+    @abstractmethod
+    def edges(self) -> Edges: ...
+
+    def route(self, fabric: Fabric, groups: Ints, connection: int) -> Routed:
+        edges, count = self.edges(), len(groups)
+        src, dst = groups[:, edges.src].ravel(), groups[:, edges.dst].ravel()
+        group, share = np.repeat(np.arange(count), len(edges.src)), np.tile(edges.share, count)
+        delays, loads = np.zeros(len(src)), []
+        stride = ceil_div(_FLOWS_AT_ONCE, fabric.scale_out.paths.queue_pairs)
+        for first in range(0, len(src), stride):
+            part = slice(first, first + stride)
+            routes = fabric.route(src[part], dst[part], connection)
+            delays[part] = fabric.delays(routes, len(src[part]))
+            owned = routes.owned_by(group[part], share[part])
+            # Summing each batch at once keeps the memory of a large job small.
+            loads.append(
+                Demands.gather(owned, count, len(fabric.links)).loads()
+                if len(src) > stride
+                else owned
+            )
+        rounds = len(edges.repeats)
+        cell = group * rounds + np.tile(edges.round, count)
+        remote = fabric.domain_of(src) != fabric.domain_of(dst)
+        crosses = max_by(cell, remote, count * rounds).reshape(count, rounds)
+        slowest = max_by(cell, delays, count * rounds).reshape(count, rounds)
+        local, network, wire = (
+            (figure * edges.repeats).sum(axis=1) for figure in (1 - crosses, crosses, slowest)
+        )
+        return Routed(loads, local, network, wire)
+
+
+Stage = tuple[Pattern, ...]
+"""Patterns that are pipelined into one another: their loads add up, and so do their latencies."""
+
+Schedule = tuple[Stage, ...]
+"""Stages that run one after another."""
+
+
+def expand(schedule: Schedule) -> Iterator[Step]:
+    for stage in schedule:
+        for pattern in stage:
+            yield from (step for step in pattern.steps() if step)
