@@ -1,0 +1,1 @@
+"""The time of a compute operation on one accelerator."""

@@ -1,0 +1,306 @@
+"""Parallelism and recomputation applied to a model's operations, from outside."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from meshwright.collectives.algorithms import Collective
+from meshwright.costs.kernels import PRECISIONS
+from meshwright.model.architecture import Layer
+from meshwright.model.operations import (
+    ACTIVATION_BYTES,
+    Attend,
+    Matmul,
+    Operation,
+    Pointwise,
+    Route,
+    Shard,
+    ShareHeads,
+    Weights,
+)
+from meshwright.program.activations import kept_bytes, scratch_bytes
+from meshwright.program.job import Workload
+from meshwright.program.layout import Layout
+from meshwright.program.steps import Block, Channel, Compute, Exchange, Pass
+
+Items = Iterator[Compute | Exchange]
+
+
+@dataclass(frozen=True)
+class BlockOptions:
+    """The part of a layout that decides a block's operations."""
+
+    shard: Shard
+    recompute: str
+    cp_mode: str
+    overlap: bool
+    overlap_tp: bool
+    overlap_ep: bool
+
+    @classmethod
+    def of(cls, workload: Workload, layout: Layout) -> BlockOptions:
+        software, job = workload.software, workload.job
+        shard = Shard(
+            sequences=layout.micro_batch,
+            seq_len=job.seq_len,
+            tp=layout.tp,
+            cp=layout.cp,
+            ep=layout.ep,
+            expert_tp=layout.expert_tp,
+            sequence_parallel=layout.sequence_parallel,
+            expert_imbalance=job.expert_imbalance,
+            vocabulary_multiple=software.vocabulary_multiple,
+            dropout=software.has("dropout"),
+            fused_loss=software.has("fused-loss"),
+            fused_dispatch=software.has("fused-dispatch"),
+        )
+        # An all-to-all can hide only where the schedule has another micro-batch at hand.
+        paired = layout.micro_batches(job.global_batch) > 1 and (layout.pp == 1 or layout.vpp > 1)
+        overlap_ep = layout.schedule == "dualpipe" or (software.has("ep-overlap") and paired)
+        overlap_tp = software.has("tp-overlap") and layout.sequence_parallel
+        overlap = layout.overlap
+        return cls(
+            shard,
+            layout.recompute,
+            layout.cp_mode,
+            overlap,
+            overlap and overlap_tp,
+            overlap and overlap_ep,
+        )
+
+
+class Blocks:
+    """The distinct blocks of a model under one set of options."""
+
+    def __init__(self, workload: Workload, options: BlockOptions) -> None:
+        self._workload, self._options, self.shard = workload, options, options.shard
+        model, shard = workload.model, options.shard
+        self.boundary_bytes = ACTIVATION_BYTES * shard.tokens * model.hidden / shard.tp
+        """What a rank sends to the next stage. Without sequence parallelism it is split to send."""
+        gather = _exchange("tp", "all-gather", self.boundary_bytes * shard.tp)
+        self.arrival = Pass((gather,)) if shard.tp > 1 and not shard.sequence_parallel else None
+        """What puts those pieces together again."""
+        built = {layer: self._layer(layer) for layer in model.distinct_layers}
+        self.layers = tuple(
+            block for run in model.stack for block in [built[x] for x in run.pattern] * run.times
+        )
+        self.embedding = self._embedding()
+        self._head = self._block(
+            "head", model.head_weights(shard, False), model.head_operations(shard)
+        )
+        self._shared_head = replace(self._head, weights=model.head_weights(shard, True))
+        merge = self._block("merge", model.merge_weights(shard), model.merge_operations(shard))
+        self._prediction = (merge, self.layers[-1], self._shared_head) * model.mtp_layers
+
+    def chunks(
+        self, chunk_layers: Sequence[int], chunk_ranks: Sequence[int]
+    ) -> list[tuple[Block, ...]]:
+        chunks, first = [], 0
+        for count in chunk_layers:
+            chunks.append(self.layers[first : first + count])
+            first += count
+        shared = self._workload.model.tied_embeddings and chunk_ranks[0] == chunk_ranks[-1]
+        chunks[0] = (self.embedding, *chunks[0])
+        chunks[-1] = (*chunks[-1], self._shared_head if shared else self._head, *self._prediction)
+        return chunks
+
+    def _embedding(self) -> Block:
+        model, shard = self._workload.model, self.shard
+        block = self._block(
+            "embedding", model.embedding_weights(shard), model.embedding_operations(shard)
+        )
+        if shard.tp == 1:
+            return block
+        # The table is split by rows, so the ranks' lookups are summed.
+        size, split = self.boundary_bytes * shard.tp, shard.sequence_parallel
+        forward = Pass(
+            (
+                *block.passes[0].items,
+                _exchange("tp", "reduce-scatter" if split else "all-reduce", size),
+            )
+        )
+        backward = Pass((*[_exchange("tp", "all-gather", size)] * split, *block.passes[1].items))
+        return replace(block, passes=(forward, backward, backward, block.passes[3]))
+
+    def _layer(self, layer: Layer) -> Block:
+        model = self._workload.model
+        operations = model.layer_operations(layer, self.shard)
+        return self._block(
+            "layer", model.layer_weights(layer, self.shard), operations, self._options.recompute
+        )
+
+    def _block(
+        self, name: str, weights: Weights, operations: list[Operation], recompute: str = "none"
+    ) -> Block:
+        repeated = self._repeated(operations, recompute)
+        forward = tuple(item for op in operations for item in self._forward(op))
+        again = tuple(item for op in repeated for item in self._forward(op))
+        whole, inputs = (
+            Pass(
+                (
+                    *again,
+                    *(item for op in reversed(operations) for item in self._backward(op, fused)),
+                )
+            )
+            for fused in (True, False)
+        )
+        products = [op for op in operations if isinstance(op, Matmul)]
+        weight_pass = Pass(
+            tuple(item for op in reversed(products) for item in self._weight_gradient(op))
+        )
+        everything = kept_bytes(self._workload, self.shard, operations, [])
+        saved = kept_bytes(self._workload, self.shard, operations, repeated)
+        return Block(
+            name=name,
+            weights=weights,
+            passes=(Pass(forward), whole, inputs, weight_pass),
+            saved_bytes=saved,
+            weight_pass_bytes=sum(
+                ACTIVATION_BYTES * op.batch * op.rows * (op.inner + op.columns) / self._ways(op)
+                for op in products
+            ),
+            scratch_bytes=max(0.0, everything - saved) + scratch_bytes(self._workload, operations),
+            matrices=frozenset((op.inner, op.columns) for op in products),
+        )
+
+    def _repeated(self, operations: list[Operation], recompute: str) -> list[Operation]:
+        if recompute != "selective":
+            return operations if recompute == "full" else []
+        if self._workload.software.selective == "attention":
+            return [op for op in operations if isinstance(op, Attend)]
+        # Half of the products' outputs are kept, and so is attention's; the rest runs again.
+        return [
+            replace(op, rows=op.rows / 2, split=None) if isinstance(op, Matmul) else op
+            for op in operations
+            if isinstance(op, Matmul | Pointwise)
+        ]
+
+    def _forward(self, op: Operation) -> Items:
+        if isinstance(op, Matmul):
+            yield from self._product(op, Compute(op, "forward"), entering=op.split == "columns")
+        elif isinstance(op, Attend):
+            yield from self._attention(op, forward=True)
+        elif isinstance(op, Route):
+            yield from self._route(op, outbound=op.name == "dispatch")
+        elif isinstance(op, ShareHeads):
+            yield _exchange("tp", "all-gather", ACTIVATION_BYTES * op.elements)
+        else:
+            yield Compute(op, "forward")
+
+    def _backward(self, op: Operation, with_weights: bool) -> Items:
+        if isinstance(op, Matmul):
+            yield from self._product_backward(op, with_weights)
+        elif isinstance(op, Attend):
+            yield from self._attention(op, forward=False)
+        elif isinstance(op, Route):
+            yield from self._route(op, outbound=op.name == "combine")
+        elif isinstance(op, ShareHeads):
+            yield _exchange("tp", "reduce-scatter", ACTIVATION_BYTES * op.elements)
+        else:
+            yield Compute(op, "input")
+
+    def _ways(self, op: Matmul) -> int:
+        return 1 if op.split is None else self.shard.expert_tp if op.expert else self.shard.tp
+
+    def _boundary(
+        self, op: Matmul, kind: str, beside: Compute | None = None, share: float = 1.0
+    ) -> Exchange:
+        """A collective on the side of a split product that all of its ranks have in common."""
+        elements = op.batch * op.rows * (op.inner if op.split == "columns" else op.columns)
+        narrow = (
+            kind == "all-gather" and op.quantizable and self._options.overlap_tp and not op.expert
+        )
+        width = PRECISIONS[self._workload.job.precision] if narrow else ACTIVATION_BYTES
+        channel = Channel("expert-tp" if op.expert else "tp", Collective(kind))
+        return Exchange(channel, elements * width, beside=beside, share=share)
+
+    def _product(self, op: Matmul, compute: Compute, entering: bool) -> Items:
+        """A product with the gather before it, or the sum after it."""
+        ways, scattered = self._ways(op), op.expert or self.shard.sequence_parallel
+        if ways == 1 or (entering and not scattered):
+            yield compute
+            return
+        kind = "all-gather" if entering else "reduce-scatter" if scattered else "all-reduce"
+        if self._options.overlap_tp and op.quantizable and not op.expert:
+            # The product is cut into one piece for each rank, and one piece has nothing to hide.
+            yield self._boundary(op, kind, compute, (ways - 1) / ways)
+        else:
+            yield from (
+                (self._boundary(op, kind), compute)
+                if entering
+                else (compute, self._boundary(op, kind))
+            )
+
+    def _product_backward(self, op: Matmul, with_weights: bool) -> Items:
+        inputs, weights = Compute(op, "input"), Compute(op, "weight")
+        tucked = self._options.overlap and self._workload.software.has("fused-accumulation")
+        if (
+            with_weights
+            and op.split == "columns"
+            and self._ways(op) > 1
+            and tucked
+            and not op.expert
+        ):
+            # Each of the two products hides the collective that the other one needs.
+            if self.shard.sequence_parallel:
+                yield self._boundary(op, "all-gather", inputs)
+                yield self._boundary(op, "reduce-scatter", weights)
+            else:
+                yield from (inputs, self._boundary(op, "all-reduce", weights))
+            return
+        yield from self._product(op, inputs, entering=op.split == "rows")
+        if with_weights:
+            yield from self._weight_gradient(op)
+
+    def _weight_gradient(self, op: Matmul) -> Items:
+        if (
+            op.split == "columns"
+            and not op.expert
+            and self._workload.software.has("fused-accumulation")
+        ):
+            yield from self._product(op, Compute(op, "weight"), entering=True)
+        else:
+            yield Compute(op, "weight")
+
+    def _attention(self, op: Attend, forward: bool) -> Items:
+        cp, mode = self.shard.cp, self._options.cp_mode
+        compute = Compute(op, "forward" if forward else "input", cp if mode == "ring" else 1)
+        if cp == 1:
+            yield compute
+        elif mode == "ring":
+            # Backward sends the gradients of the keys and values around with them.
+            size = op.key_value_bytes * (1 if forward else 2)
+            exchange = Exchange(Channel("cp", Collective("send-recv")), size, cp - forward)
+            if self._options.overlap:
+                yield replace(exchange, beside=compute, share=(cp - 1) / cp)
+            else:
+                yield from (exchange, compute)
+        elif mode == "all-gather":
+            yield from (_exchange("cp", "all-gather", cp * op.key_value_bytes), compute)
+            if not forward:
+                yield _exchange("cp", "reduce-scatter", cp * op.key_value_bytes)
+        else:
+            inputs = Exchange(
+                Channel("cp", Collective("all-to-all")),
+                (op.query_bytes + op.key_value_bytes) / 3,
+                3,
+            )
+            outputs = _exchange("cp", "all-to-all", op.output_bytes)
+            yield from (inputs, compute, outputs) if forward else (outputs, compute, inputs)
+
+    def _route(self, op: Route, outbound: bool) -> Items:
+        if self.shard.ep == 1:
+            return
+        collective, width = Collective("all-to-all"), float(ACTIVATION_BYTES)
+        if self.shard.fused_dispatch:
+            collective = Collective("all-to-all", op.top_k, op.node_limit)
+        yield Exchange(
+            Channel("ep", collective),
+            op.elements * width,
+            beside_other_batch=self._options.overlap_ep,
+        )
+
+
+def _exchange(axis: str, kind: str, size: float) -> Exchange:
+    return Exchange(Channel(axis, Collective(kind)), size)

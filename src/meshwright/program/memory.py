@@ -1,0 +1,108 @@
+"""The memory that each pipeline stage needs on each of its GPUs."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Floats
+from meshwright.model.operations import ACTIVATION_BYTES
+from meshwright.program.partition import Partition
+from meshwright.program.schedules import SCHEDULES
+from meshwright.program.schedules.actions import BACKWARD, BACKWARD_INPUT, BACKWARD_WEIGHT, FORWARD
+from meshwright.results import Result
+
+WEIGHT_BYTES = 2
+OPTIMIZER_BYTES = 12
+"""Adam's 32-bit weight and two moments."""
+
+
+@dataclass(frozen=True)
+class StageMemory(Result):
+    parameters: int
+    weights_bytes: int
+    gradients_bytes: int
+    optimizer_bytes: int
+    activations_bytes: int
+    workspace_bytes: int
+    total_bytes: int
+
+
+def stage_memory(partition: Partition) -> list[StageMemory]:
+    return [_memory(partition, stage) for stage in range(partition.layout.pp)]
+
+
+def least_memory(partition: Partition) -> int:
+    """A quick bound on the peak, from the stages that are most often the fullest."""
+    pp = partition.layout.pp
+    return max(_memory(partition, stage).total_bytes for stage in {0, min(1, pp - 1), pp - 1})
+
+
+def _memory(partition: Partition, stage: int) -> StageMemory:
+    parts = [
+        round(part) for part in (*_state_bytes(partition, stage), *_working_bytes(partition, stage))
+    ]
+    weights, gradients, optimizer, activations, workspace = parts
+    parameters = partition.stage_weights[stage].total
+    return StageMemory(
+        parameters, weights, gradients, optimizer, activations, workspace, sum(parts)
+    )
+
+
+def _state_bytes(partition: Partition, stage: int) -> tuple[float, float, float]:
+    """Weights, gradients and optimizer state."""
+    weights, blocks = partition.stage_weights[stage], partition.stage_blocks[stage]
+    owned, held, gradients = partition.owned(weights), float(weights.total), float(weights.total)
+    if partition.reduces_often:
+        sizes = sorted(block.weights.total for block in blocks)
+        chunks = partition.stage_chunks[stage]
+        # An interleaved rank sums a chunk's gradients over a round before it reduces them.
+        unreduced = (
+            sizes[-1]
+            if partition.regathers or len(chunks) == 1
+            else max(
+                sum(block.weights.total for block in partition.chunks[chunk]) for chunk in chunks
+            )
+        )
+        gradients = min(gradients, owned + unreduced)
+        if partition.regathers:
+            held = sum(sizes[-2:])  # the block that runs, and the one being fetched
+    return WEIGHT_BYTES * held, partition.gradient_bytes * gradients, OPTIMIZER_BYTES * owned
+
+
+def _working_bytes(partition: Partition, stage: int) -> tuple[float, float]:
+    """Activations at the fullest moment of the schedule, and workspace."""
+    layout, software = partition.layout, partition.workload.software
+    chunks = [partition.chunks[chunk] for chunk in partition.stage_chunks[stage]]
+    saved = [sum(block.saved_bytes for block in chunk) for chunk in chunks]
+    deferred = [sum(block.weight_pass_bytes for block in chunk) for chunk in chunks]
+    if software.has("offload"):
+        saved = [
+            min(total, 2 * max((b.saved_bytes for b in chunk), default=0))
+            for total, chunk in zip(saved, chunks, strict=True)
+        ]
+    micro_batches = partition.micro_batches
+    if layout.schedule != "gpipe":
+        micro_batches = min(micro_batches, 4 * layout.pp)  # by then every schedule repeats itself
+    states = _in_flight(layout.schedule, layout.pp, layout.vpp, micro_batches, stage)
+    distinct = set(partition.stage_blocks[stage])
+    workspace = max((block.scratch_bytes for block in distinct), default=0.0)
+    if software.has("fused-accumulation"):
+        # Autograd still wants a 16-bit gradient, so one dummy of each weight's shape is kept.
+        shapes = {shape for block in distinct for shape in block.matrices}
+        workspace += ACTIVATION_BYTES * sum(rows * columns for rows, columns in shapes)
+    return float((states @ np.array(saved + deferred)).max()), workspace
+
+
+@functools.lru_cache(maxsize=4096)
+def _in_flight(schedule: str, pp: int, vpp: int, micro_batches: int, rank: int) -> Floats:
+    """For each moment: each chunk's micro-batches that await backward, then those that await W."""
+    chunk_ranks = np.array(SCHEDULES[schedule].chunk_ranks(pp, vpp))
+    actions = SCHEDULES[schedule].build(rank, pp, vpp, micro_batches)
+    kind, own = actions[:, :1], actions[:, 1:2] == np.flatnonzero(chunk_ranks == rank)
+    held = 1.0 * (kind == FORWARD) - (kind == BACKWARD) - (kind == BACKWARD_INPUT)
+    put_off = 1.0 * (kind == BACKWARD_INPUT) - (kind == BACKWARD_WEIGHT)
+    counts: Floats = np.cumsum(np.hstack([own * held, own * put_off]), axis=0)
+    return counts[np.flatnonzero((kind == FORWARD) | (kind == BACKWARD_INPUT))]

@@ -1,0 +1,90 @@
+"""The plan file: a model, cluster, job, layout and catalog figures, so that it stands alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from meshwright.catalog.software import Software
+from meshwright.catalog.store import Catalog
+from meshwright.cluster.assembly import Cluster, assemble
+from meshwright.cluster.document import CLUSTER_VERSION, ClusterSpec
+from meshwright.costs.kernels import Kernels
+from meshwright.documents.files import PathLike
+from meshwright.documents.schema import Document, Index, check_version
+from meshwright.documents.trees import Tree, read_tree, write_tree
+from meshwright.errors import InputError
+from meshwright.model.architecture import MODEL_VERSION, Model
+from meshwright.program.job import Job, Workload
+from meshwright.program.layout import Choices, Layout
+
+PLAN_VERSION = 1
+
+
+class PlanDocument(Document):
+    version: int = PLAN_VERSION
+    seed: Index = 0
+    job: Job
+    layout: Choices
+    predicted: dict[str, float] | None = None
+    """For the reader; no command takes a figure from it."""
+    cluster: ClusterSpec
+    model: Model
+    catalog: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """A job on a cluster, with as much of its layout as is fixed."""
+
+    workload: Workload
+    cluster: Cluster
+    choices: Choices
+    catalog: Catalog
+    notes: tuple[str, ...] = ()
+
+
+def make_workload(model: Model, job: Job, cluster: Cluster, catalog: Catalog) -> Workload:
+    if job.gpus > cluster.gpus:
+        remedy = f"Use at most {cluster.gpus}, or raise `gpus` in the cluster."
+        raise InputError(
+            f"is more than {cluster.name} has", field="--gpus", value=job.gpus, remedy=remedy
+        )
+    software = catalog.get(Software, job.software, "--software").with_features(job.features)
+    return Workload(model, job, Kernels(cluster.parts.accelerator, software, job.precision))
+
+
+def write_plan(
+    path: PathLike, setup: Setup, layout: Layout, predicted: Mapping[str, float]
+) -> None:
+    workload, parts = setup.workload, setup.cluster.parts
+    document = PlanDocument(
+        seed=setup.cluster.fabric.seed,
+        job=workload.job,
+        layout=Choices.parse(layout.to_dict()),
+        predicted=dict(predicted),
+        cluster=parts.spec,
+        model=workload.model,
+        catalog=setup.catalog.extract([*parts.used, (Software, workload.job.software)]),
+    )
+    write_tree(path, document.to_dict())
+
+
+def read_plan(path: PathLike, catalog: Catalog, seed: int | None = None) -> Setup:
+    """The user's catalog files override the figures that the plan carries."""
+    tree = read_tree(path)
+    with tree.blamed():
+        if "layout" not in tree.data and "job" not in tree.data:
+            remedy = "Give a file written by `plan -o` or `simulate -o`, or a MODEL and a CLUSTER."
+            raise InputError("is not a plan", field="file", remedy=remedy)
+        check_version(tree.data, PLAN_VERSION)
+        for key, version in (("cluster", CLUSTER_VERSION), ("model", MODEL_VERSION)):
+            if isinstance(tree.data.get(key), Mapping):
+                check_version(tree.data[key], version, f"{key}.version")
+        plan = PlanDocument.parse(tree.data)
+        catalog = catalog.under(Tree(plan.catalog, tree.file))
+        cluster = assemble(plan.cluster, catalog, plan.seed if seed is None else seed)
+        return Setup(
+            make_workload(plan.model, plan.job, cluster, catalog), cluster, plan.layout, catalog
+        )

@@ -1,0 +1,207 @@
+"""Completing a user's choices into a layout, and refusing one that cannot run.
+
+Each problem is worded without numbers, so that the search can count rejections by reason.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from meshwright.arrays import divisors
+from meshwright.errors import InputError, require_choice
+from meshwright.placement import STRATEGIES
+from meshwright.program.job import Workload
+from meshwright.program.layer_split import check_chunks, split_layers
+from meshwright.program.layout import AXES, Choices, Layout
+from meshwright.program.schedules import SCHEDULES
+
+MAX_PASSES = 4_000_000
+"""Forward passes of chunks in one replica's step."""
+
+
+def complete_layout(workload: Workload, choices: Choices) -> Layout:
+    """An omitted degree is 1, and data parallelism takes the GPUs that are left."""
+    pp = choices.pp or 1
+    dp = _data_parallel_degree(workload, choices.tp or 1, choices.cp or 1, pp, choices.dp)
+    schedule = choices.schedule or ("interleaved" if (choices.vpp or 1) > 1 else "1f1b")
+    require_choice("--schedule", schedule, SCHEDULES)
+    require_choice("--placement", choices.placement or "packed", STRATEGIES)
+    vpp = choices.vpp or SCHEDULES[schedule].least_chunks
+    layout = _with_defaults(workload, choices, pp=pp, dp=dp, vpp=vpp, schedule=schedule)
+    _check_batch(workload, dp, layout.micro_batch, pp, vpp, schedule)
+    _check_sharding(workload, layout)
+    check_chunks(workload.model, pp, vpp)
+    ranks = SCHEDULES[schedule].chunk_ranks(pp, vpp)
+    stages, chunks = split_layers(
+        workload.model, pp, ranks, choices.stage_layers, choices.chunk_layers
+    )
+    return layout.model_copy(update={"stage_layers": stages, "chunk_layers": chunks})
+
+
+def check_split(workload: Workload, choices: Choices) -> Layout:
+    """The rules that hold whatever the pipeline is, checked on a layout without one."""
+    tp, cp = choices.tp or 1, choices.cp or 1
+    dp = _data_parallel_degree(workload, tp, cp, choices.pp or 1, None) * (choices.pp or 1)
+    return _with_defaults(workload, choices, pp=1, dp=dp, fsdp_group=dp, vpp=1, schedule="1f1b")
+
+
+def _with_defaults(workload: Workload, choices: Choices, **derived: Any) -> Layout:
+    values: dict[str, Any] = dict.fromkeys(
+        ("tp", "cp", "ep", "expert_tp", "micro_batch", "zero"), 1
+    ) | {
+        "fsdp_group": derived["dp"],
+        "recompute": "none",
+        "order": "-".join(AXES),
+        "sequence_parallel": workload.software.has("sequence-parallel"),
+        "cp_mode": "ring",
+        "placement": "packed",
+        "overlap": True,
+        "stage_layers": (),
+        "chunk_layers": (),
+    }
+    values |= choices.fixed() | derived
+    values["sequence_parallel"] &= values["tp"] > 1
+    layout = Layout.model_validate(values)
+    for check in (_check_heads, _check_sequence, _check_experts):
+        check(workload, layout)
+    return layout
+
+
+def _data_parallel_degree(workload: Workload, tp: int, cp: int, pp: int, given: int | None) -> int:
+    gpus, replica = workload.job.gpus, tp * cp * pp
+    if gpus % replica:
+        below = gpus - gpus % replica
+        sizes = " or ".join(str(size) for size in (below, below + replica) if size)
+        raise InputError(
+            "the GPUs do not divide by tp x cp x pp",
+            field="--gpus",
+            value=gpus,
+            remedy=f"With --tp {tp} --cp {cp} --pp {pp}, use {sizes} GPUs, or change a degree.",
+        )
+    if given not in (None, gpus // replica):
+        remedy = f"Use {gpus // replica}, or leave it out."
+        raise InputError(
+            "dp is not the GPUs over tp x cp x pp", field="--dp", value=given, remedy=remedy
+        )
+    return gpus // replica
+
+
+def _check_batch(
+    workload: Workload, dp: int, micro_batch: int, pp: int, vpp: int, name: str
+) -> None:
+    batch, schedule = workload.job.global_batch, SCHEDULES[name]
+    _require_multiple(
+        "--global-batch", batch, dp * micro_batch, "the batch does not divide by dp x micro-batch"
+    )
+    micro_batches = batch // (dp * micro_batch)
+    if not schedule.least_chunks <= vpp <= (schedule.most_chunks or vpp):
+        allowed = schedule.most_chunks or f"{schedule.least_chunks} or more"
+        remedy = f"Use --vpp {allowed} with --schedule {name}, or leave one of them out."
+        raise InputError(
+            "the schedule takes another number of chunks", field="--vpp", value=vpp, remedy=remedy
+        )
+    if vpp > 1 and pp == 1:
+        remedy = "Raise --pp, or use one chunk."
+        raise InputError("several chunks need a pipeline", field="--vpp", value=vpp, remedy=remedy)
+    if problem := schedule.objection(pp, vpp, micro_batches):
+        unit = schedule.batch_unit(pp) * dp * micro_batch
+        remedy = f"With --pp {pp}, use a multiple of {unit}, or another --schedule."
+        raise InputError(problem, field="--global-batch", value=batch, remedy=remedy)
+    if micro_batches * pp * vpp > MAX_PASSES:
+        raise InputError(
+            f"a replica's step is past the limit of {MAX_PASSES:,} forward passes",
+            field="--global-batch",
+            value=batch,
+            remedy="Use a smaller batch, a larger --micro-batch or fewer chunks.",
+        )
+
+
+def _check_heads(workload: Workload, layout: Layout) -> None:
+    tp = layout.tp
+    for layer in workload.model.distinct_layers:
+        heads, kv_heads = layer.mixer.heads, layer.mixer.kv_heads
+        _require_divisor("--tp", tp, heads, "tp does not divide the attention heads")
+        if workload.launcher == "torchtitan":
+            _require_divisor(
+                "--tp", tp, kv_heads, "torchtitan needs tp to divide the key-value heads"
+            )
+        elif tp % kv_heads:
+            problem = "Megatron needs tp to divide the key-value heads, or to be a multiple of them"
+            _require_divisor("--tp", tp, kv_heads, problem)
+        if layout.cp > 1 and layout.cp_mode == "all-to-all":
+            problem = "all-to-all context parallelism needs cp to divide a rank's key-value heads"
+            _require_divisor("--cp", layout.cp, max(1, kv_heads // tp), problem)
+        if layer.feed_forward.kind == "mlp":
+            _require_divisor(
+                "--tp", tp, layer.feed_forward.width, "tp does not divide the MLP's width"
+            )
+
+
+def _check_sequence(workload: Workload, layout: Layout) -> None:
+    unit = (layout.tp if layout.sequence_parallel else 1) * (2 * layout.cp if layout.cp > 1 else 1)
+    problem = "the sequence does not divide among the sequence- and context-parallel ranks"
+    other = "--no-sequence-parallel" if layout.sequence_parallel else "another --cp"
+    _require_multiple("--seq-len", workload.job.seq_len, unit, problem, f", or {other}")
+
+
+def _check_experts(workload: Workload, layout: Layout) -> None:
+    ep, expert_tp = layout.ep, layout.expert_tp
+    if not workload.model.experts and ep * expert_tp > 1:
+        field, value = ("--ep", ep) if ep > 1 else ("--expert-tp", expert_tp)
+        if ep > 1 or expert_tp != layout.tp:
+            raise InputError(
+                "the model has no experts", field=field, value=value, remedy="Leave it out."
+            )
+    for experts in workload.model.experts:
+        _require_divisor("--ep", ep, experts.count, "ep does not divide the experts")
+        _require_divisor(
+            "--expert-tp", expert_tp, experts.width, "expert tp does not divide an expert's width"
+        )
+        if workload.launcher == "megatron" and experts.bias and expert_tp > 1:
+            problem = "Megatron cannot split experts that have biases"
+            raise InputError(problem, field="--expert-tp", value=expert_tp, remedy="Use 1.")
+        if workload.launcher == "megatron" and layout.tp > 1 and not layout.sequence_parallel:
+            problem = "Megatron trains experts under tp only with sequence parallelism"
+            raise InputError(
+                problem, field="--sequence-parallel", remedy="Switch it on, or use --tp 1."
+            )
+    stage = layout.tp * layout.cp * layout.dp
+    _require_divisor("--expert-tp", expert_tp, stage, "expert tp does not divide a stage's GPUs")
+    _require_divisor(
+        "--ep", ep, stage // expert_tp, "ep x expert tp does not divide a stage's GPUs"
+    )
+
+
+def _check_sharding(workload: Workload, layout: Layout) -> None:
+    _require_divisor(
+        "--fsdp-group", layout.fsdp_group, layout.dp, "the shard group does not divide dp"
+    )
+    if workload.launcher == "torchtitan" and workload.model.tied_embeddings and layout.pp > 1:
+        problem = "torchtitan refuses tied embeddings under a pipeline"
+        raise InputError(
+            problem, field="--pp", value=layout.pp, remedy="Use 1, or --launcher megatron."
+        )
+
+
+def _require_divisor(field: str, value: int, whole: int, problem: str) -> None:
+    if whole % value:
+        remedy = f"Use a divisor of {whole}, such as {_nearest(divisors(whole), value)}."
+        raise InputError(problem, field=field, value=value, remedy=remedy)
+
+
+def _require_multiple(field: str, value: int, unit: int, problem: str, other: str = "") -> None:
+    if value % unit:
+        near = _nearest([value - value % unit, value - value % unit + unit], value)
+        raise InputError(
+            problem,
+            field=field,
+            value=value,
+            remedy=f"Use a multiple of {unit}, such as {near}{other}.",
+        )
+
+
+def _nearest(legal: Iterable[int], value: int) -> str:
+    numbers = [number for number in legal if number > 0]
+    around = [n for n in numbers if n < value][-1:] + [n for n in numbers if n > value][:1]
+    return " or ".join(map(str, around))

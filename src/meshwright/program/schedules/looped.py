@@ -1,0 +1,43 @@
+"""Schedules that put chunk c on rank c mod pp."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from meshwright.program.schedules.actions import (
+    BACKWARD,
+    BACKWARD_INPUT,
+    BACKWARD_WEIGHT,
+    FORWARD,
+    Actions,
+    actions,
+)
+
+
+def gpipe(rank: int, pp: int, vpp: int, micro_batches: int) -> Actions:
+    """All forward passes, then all backward passes (arXiv 1811.06965)."""
+    every = np.arange(micro_batches)
+    return np.concatenate([actions(FORWARD, rank, every), actions(BACKWARD, rank, every)])
+
+
+def one_forward_one_backward(rank: int, pp: int, vpp: int, micro_batches: int) -> Actions:
+    """1F1B, and with several chunks its interleaved form (arXiv 2104.04473)."""
+    turn = np.arange(micro_batches * vpp)
+    loop, micro_batch = turn // pp % vpp, turn // (pp * vpp) * pp + turn % pp
+    ahead = pp - rank - 1 if vpp == 1 else 2 * (pp - rank - 1) + (vpp - 1) * pp
+    passes = [
+        actions(FORWARD, loop * pp + rank, micro_batch),
+        actions(BACKWARD, (vpp - 1 - loop) * pp + rank, micro_batch),
+    ]
+    return np.concatenate(passes)[np.argsort(np.concatenate([turn, turn + ahead]), kind="stable")]
+
+
+def zero_bubble(rank: int, pp: int, vpp: int, micro_batches: int) -> Actions:
+    """ZB-H1 (arXiv 2401.10241): rank r lets weight gradients wait r turns, to fill the bubble."""
+    base = one_forward_one_backward(rank, pp, vpp, micro_batches)
+    backward = np.flatnonzero(base[:, 0] == BACKWARD)
+    weights = base[backward]
+    base[backward, 0], weights[:, 0] = BACKWARD_INPUT, BACKWARD_WEIGHT
+    after = backward[np.minimum(np.arange(len(backward)) + rank, len(backward) - 1)]
+    order = np.argsort(np.concatenate([np.arange(len(base)), after]), kind="stable")
+    return np.concatenate([base, weights])[order]

@@ -1,0 +1,1 @@
+"""Timing a program on a cluster."""

@@ -1,0 +1,83 @@
+"""Dropping the links that can never decide a rate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from meshwright.arrays import Floats, Hashes, Ints
+from meshwright.compiled import inlined, lean_kernel
+from meshwright.network.demands import Demands
+from meshwright.network.sharing import FULL
+
+_RESOLUTION = 2.0**26
+
+
+def binding_links(parts: Sequence[Demands], turns: Ints, links: int) -> tuple[Demands, int]:
+    """All demands' usage of the links that matter, which are numbered anew.
+
+    Demands with the same number in `turns` are never active together. A link is dropped if it
+    cannot be overloaded, or if another has the same users in the same proportions and more load.
+    """
+    usage = Demands.stack(parts)
+    most, total = np.zeros(links), np.zeros(links)
+    order = np.argsort(turns, kind="stable")
+    _bound_loads(usage.start, usage.link, usage.weight, order, turns, most, total, np.zeros(links))
+    usage, kept = usage.on_links(most > FULL)
+    total, signature = total[kept], np.zeros(len(kept), dtype=np.uint64)
+    _sign_links(usage.start, usage.link, usage.weight, total, signature)
+    order = np.lexsort((-total, signature))
+    leading = np.ones(len(kept), dtype=bool)
+    leading[order[1:]] = signature[order[1:]] != signature[order[:-1]]
+    usage, kept = usage.on_links(leading)
+    return usage, len(kept)
+
+
+@inlined
+def scramble(first: np.uint64, second: np.uint64) -> np.uint64:
+    x = first * np.uint64(0x9E3779B97F4A7C15) + second
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@inlined
+def rounded(share: float) -> np.uint64:
+    """A share as an integer, so that values equal but for rounding hash alike."""
+    return np.uint64(share * _RESOLUTION + 0.37)
+
+
+@lean_kernel
+def _bound_loads(
+    start: Ints,
+    link: Ints,
+    usage: Floats,
+    order: Ints,
+    turns: Ints,
+    most: Floats,
+    total: Floats,
+    peak: Floats,
+) -> None:
+    first = 0
+    while first < len(order):
+        last = first
+        while last < len(order) and turns[order[last]] == turns[order[first]]:
+            for entry in range(start[order[last]], start[order[last] + 1]):
+                peak[link[entry]] = max(peak[link[entry]], usage[entry])
+                total[link[entry]] += usage[entry]
+            last += 1
+        for place in range(first, last):
+            for entry in range(start[order[place]], start[order[place] + 1]):
+                most[link[entry]] += peak[link[entry]]
+                peak[link[entry]] = 0.0
+        first = last
+
+
+@lean_kernel
+def _sign_links(start: Ints, link: Ints, usage: Floats, total: Floats, signature: Hashes) -> None:
+    for demand in range(len(start) - 1):
+        for entry in range(start[demand], start[demand + 1]):
+            signature[link[entry]] += scramble(
+                np.uint64(demand + 1), rounded(usage[entry] / total[link[entry]])
+            )

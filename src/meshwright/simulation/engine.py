@@ -1,0 +1,171 @@
+"""The compiled core of the fast simulation.
+
+Each cell runs ahead on a clock of its own until it must wait. Only demands that can meet others
+on a link go through the event queue; the rest finish at a time known when they start.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, Number
+from meshwright.compiled import inlined, lean_kernel
+from meshwright.network.heap import first_key, pop, put
+from meshwright.network.sharing import Sharing, begin, finish, is_stale, solve
+
+WORK, START, WAIT, WAIT_OWN, RECEIVE = range(5)
+_BURST = 0.2
+"""The share of a step's allowance for solving that may be saved up and spent at once."""
+
+
+class Code(NamedTuple):
+    """All stages' instructions, end to end."""
+
+    kind: Ints
+    slot: Ints
+    """A channel's slot; for WORK, the segment."""
+    number: Ints
+    """The operations to wait for; for START, the repeats."""
+    size: Floats
+    clock: Floats
+    """When a watched cell finished each instruction."""
+
+
+class Cells(NamedTuple):
+    next: Ints
+    end: Ints
+    clock: Floats
+    first_segment: Ints
+    segment_seconds: Floats
+    demand_at: Ints
+    issued: Ints
+    waiting_for: Ints
+    waited: Floats
+    """By cell and slot. The last column is time before the sender had anything to send."""
+    watched: Ints
+    runnable: Ints
+    """A stack, whose height is its last element."""
+
+
+class Queues(NamedTuple):
+    """Each demand's operations, which start in order once all of its senders have joined."""
+
+    latency: Floats
+    seconds_per_byte: Floats
+    senders: Ints
+    first_cell: Ints
+    cell: Ints
+    first_operation: Ints
+    scheduled: Ints
+    done: Ints
+    joined: Ints
+    instruction: Ints
+    ready: Floats
+    finished: Floats
+
+
+@lean_kernel
+def run(
+    code: Code,
+    cells: Cells,
+    queues: Queues,
+    sharing: Sharing,
+    seconds_per_entry: float,
+    horizon: float,
+) -> None:
+    """Rates are solved after each change while the cost of solving keeps within its allowance.
+
+    Past that, changes wait and are solved together.
+    """
+    due, paid_until = np.inf, -np.inf
+    while True:
+        while cells.runnable[-1]:
+            cells.runnable[-1] -= 1
+            _advance(code, cells, queues, sharing, np.int64(cells.runnable[cells.runnable[-1]]))
+        if not sharing.events.size[0]:
+            return
+        now = first_key(sharing.events)
+        if due < now:
+            cost = solve(sharing, due) * seconds_per_entry
+            paid_until, due = max(paid_until, due - _BURST * horizon) + cost, np.inf
+            continue
+        demand = pop(sharing.events)
+        if sharing.active[demand]:
+            finish(sharing, demand)
+            _complete(cells, queues, demand, now)
+            _schedule(code, cells, queues, sharing, demand)
+        else:
+            start = queues.instruction[queues.first_operation[demand] + queues.done[demand]]
+            begin(sharing, demand, code.size[start] * queues.seconds_per_byte[demand], now)
+        if is_stale(sharing):
+            due = min(due, max(now, paid_until))
+
+
+@inlined
+def _advance(code: Code, cells: Cells, queues: Queues, sharing: Sharing, cell: Number) -> None:
+    at, clock = cells.next[cell], cells.clock[cell]
+    while at < cells.end[cell]:
+        kind, slot = code.kind[at], code.slot[at]
+        if kind == WORK:
+            clock += cells.segment_seconds[cells.first_segment[cell] + slot]
+        elif kind == START:
+            demand = np.int64(cells.demand_at[cell, slot])
+            operation = queues.first_operation[demand] + cells.issued[cell, slot]
+            cells.issued[cell, slot] += 1
+            queues.joined[operation] += 1
+            queues.instruction[operation] = at
+            queues.ready[operation] = max(queues.ready[operation], clock)
+            _schedule(code, cells, queues, sharing, demand)
+        else:
+            demand = np.int64(cells.demand_at[cell, slot])
+            needed = cells.issued[cell, slot] if kind == WAIT_OWN else code.number[at]
+            if queues.done[demand] < needed:
+                cells.waiting_for[cell] = demand
+                break
+            operation = queues.first_operation[demand] + needed - 1
+            idle = max(0.0, queues.ready[operation] - clock) if kind == RECEIVE else 0.0
+            wait = max(0.0, queues.finished[operation] - clock)
+            cells.waited[cell, -1] += idle
+            cells.waited[cell, slot] += wait - idle
+            clock = max(clock, queues.finished[operation])
+        if cells.watched[cell]:
+            code.clock[at] = clock
+        at += 1
+    cells.next[cell], cells.clock[cell] = at, clock
+
+
+@inlined
+def _schedule(code: Code, cells: Cells, queues: Queues, sharing: Sharing, demand: Number) -> None:
+    """Start the demand's next operation, if the last is over and every sender has joined."""
+    while queues.scheduled[demand] == queues.done[demand]:
+        operation = queues.first_operation[demand] + queues.done[demand]
+        if (
+            operation == queues.first_operation[demand + 1]
+            or queues.joined[operation] < queues.senders[demand]
+        ):
+            return
+        queues.scheduled[demand] += 1
+        start, ready = queues.instruction[operation], queues.ready[operation]
+        if queues.done[demand]:
+            ready = max(ready, queues.finished[operation - 1])
+        ready += code.number[start] * queues.latency[demand]
+        if sharing.start[demand] < sharing.start[demand + 1]:
+            put(sharing.events, demand, ready)
+        else:
+            _complete(
+                cells, queues, demand, ready + code.size[start] * queues.seconds_per_byte[demand]
+            )
+
+
+@inlined
+def _complete(cells: Cells, queues: Queues, demand: Number, now: float) -> None:
+    queues.finished[queues.first_operation[demand] + queues.done[demand]] = now
+    queues.done[demand] += 1
+    for place in range(queues.first_cell[demand], queues.first_cell[demand + 1]):
+        cell = queues.cell[place]
+        if cells.waiting_for[cell] == demand:
+            cells.waiting_for[cell] = -1
+            cells.runnable[cells.runnable[-1]] = cell
+            cells.runnable[-1] += 1

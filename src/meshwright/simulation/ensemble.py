@@ -1,0 +1,89 @@
+"""Cells, demands and links as the fast simulation sees them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Bools, Floats, Ints, max_by
+from meshwright.fabric.fabric import Fabric
+from meshwright.network.demands import Demands
+from meshwright.program.partition import Partition
+from meshwright.program.steps import Channel
+from meshwright.simulation.channels import Wired
+from meshwright.simulation.contention import binding_links
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Cells are sorted by stage. A cell's slot 2c is channel c, and 2c + 1 what comes in on it."""
+
+    stage: Ints
+    slowdown: Floats
+    multiplicity: Floats
+    """How many alike cells each one stands for."""
+    demand_at: Ints
+    """By cell and slot; -1 where the stage does not use the slot."""
+    lane: Ints
+    """For each demand, a number shared by those of one channel and stage."""
+    latency: Floats
+    seconds_per_byte: Floats
+    pace: Floats
+    usage: Demands
+    links: int
+
+    @property
+    def contended(self) -> Bools:
+        return np.diff(self.usage.start) > 0
+
+
+def build_ensemble(
+    partition: Partition, fabric: Fabric, wired: dict[Channel, Wired], cells: Ints, slowdown: Floats
+) -> Ensemble:
+    """`slowdown` is by stage and seat. A cell moves at the pace of its slowest rank."""
+    pp, per_stage = partition.layout.pp, int(cells.max()) + 1
+    first_seat = np.unique(cells, return_index=True)[1]
+    demand_at = np.full((pp, per_stage, 2 * len(wired)), -1, dtype=np.int32)
+    lanes, turns, first = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 0
+    turn_names: dict[object, int] = {}
+    for index, (channel, wire) in enumerate(wired.items()):
+        stages, owners = wire.usage.stages, np.arange(wire.per_stage)
+        demands = (
+            first + np.arange(len(stages))[:, None] * wire.per_stage + wire.seat_owner[first_seat]
+        )
+        demand_at[stages, :, 2 * index] = demands
+        if channel.axis == "pp":
+            demand_at[(stages + channel.shift) % pp, :, 2 * index + 1] = demands
+        lanes.append(np.repeat(index * pp + stages, wire.per_stage))
+        name = turn_names.setdefault(_turn(partition, channel, wire), len(turn_names))
+        turns.append(((name * pp + stages[:, None]) * per_stage + owners).ravel())
+        first += len(stages) * wire.per_stage
+    wires, nothing = wired.values(), np.zeros(0)
+    usage, links = binding_links(
+        [w.link_usage(fabric) for w in wires], np.concatenate(turns), len(fabric.links)
+    )
+    return Ensemble(
+        stage=np.repeat(np.arange(pp), per_stage),
+        slowdown=np.concatenate([max_by(cells, row, per_stage) for row in slowdown]),
+        multiplicity=np.ones(pp * per_stage),
+        demand_at=demand_at.reshape(pp * per_stage, 2 * len(wired)),
+        lane=np.concatenate(lanes),
+        latency=np.concatenate([nothing, *(wire.price.latency for wire in wires)]),
+        seconds_per_byte=np.concatenate(
+            [nothing, *(wire.price.seconds_per_byte for wire in wires)]
+        ),
+        pace=np.concatenate([nothing, *(wire.pace(fabric) for wire in wires)]),
+        usage=usage,
+        links=links,
+    )
+
+
+def _turn(partition: Partition, channel: Channel, wire: Wired) -> object:
+    """Channels with the same name here take turns within a cell."""
+    if wire.usage.blocking:
+        return "inside a pass"
+    # Weights that are gathered once have all arrived before the last gradient is reduced.
+    if channel.axis in ("dp", "expert-dp") and not partition.reduces_often:
+        return channel.axis
+    return channel

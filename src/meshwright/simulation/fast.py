@@ -1,0 +1,159 @@
+"""The fast simulation: ranks folded into cells, and alike cells into one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, offsets
+from meshwright.errors import InputError
+from meshwright.network.sharing import new_sharing
+from meshwright.program.compiler import Program
+from meshwright.program.ranks import CAUSES
+from meshwright.program.steps import Channel, Exchange, Run
+from meshwright.simulation import engine
+from meshwright.simulation.ensemble import Ensemble
+from meshwright.simulation.lowering import StageCode, StageLowering, segment_seconds
+from meshwright.simulation.timeline import Timeline
+from meshwright.simulation.timing import BREAKDOWN, PassTimer
+
+MAX_OPERATIONS = 300_000_000
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Where the simulation starts to approximate. Both are counts, so results always repeat."""
+
+    exchanges: int = 400_000
+    """Contended collectives inside passes. Past it, an action's are gathered into bursts."""
+    solved_entries: int = 100_000_000
+    """Link weights visited in solving for rates. Past it, changes are solved together."""
+
+
+def run_fast(
+    program: Program, timer: PassTimer, channels: list[Channel], ensemble: Ensemble, effort: Effort
+) -> Timeline:
+    slots = {channel: 2 * index for index, channel in enumerate(channels)}
+    members = [np.flatnonzero(ensemble.stage == stage) for stage in range(len(program.stages))]
+    contended = [
+        {
+            c
+            for c, slot in slots.items()
+            if np.append(ensemble.contended, False)[ensemble.demand_at[own, slot]].any()
+        }
+        for own in members
+    ]
+    slices = _slices(program, members, contended, effort)
+    codes = [
+        StageLowering(timer, slots, busy, slices).lower(stage)
+        for stage, busy in zip(program.stages, contended, strict=True)
+    ]
+    tables = [
+        segment_seconds(code, slots, ensemble, own)
+        for code, own in zip(codes, members, strict=True)
+    ]
+    causes = np.concatenate([by_cause for _, by_cause in tables])
+    bounds = offsets(np.array([len(code.kind) for code in codes]))
+    code, cells = _code(codes), _cells(ensemble, bounds, [seconds for seconds, _ in tables])
+    horizon = float(causes.sum(axis=1).max())
+    allowance = effort.solved_entries * (1 + len(ensemble.usage.link) / 5e6)
+    sharing = new_sharing(ensemble.usage, ensemble.pace, ensemble.links)
+    engine.run(code, cells, _queues(ensemble, codes), sharing, horizon / allowance, horizon)
+    assert (cells.next == cells.end).all(), "the program deadlocked"
+    end = float(cells.clock.max())
+    for channel, slot in slots.items():
+        causes[:, BREAKDOWN.index(CAUSES[channel.axis])] += cells.waited[:, slot : slot + 2].sum(
+            axis=1
+        )
+    causes[:, BREAKDOWN.index("bubble")] += cells.waited[:, -1] + end - cells.clock
+    means = np.average(causes, axis=0, weights=ensemble.multiplicity)
+    actions = [
+        _action_times(own, code.clock[first:]) for own, first in zip(codes, bounds, strict=False)
+    ]
+    return Timeline(end, dict(zip(BREAKDOWN, means.tolist(), strict=True)), actions)
+
+
+def _slices(
+    program: Program, members: list[Ints], contended: list[set[Channel]], effort: Effort
+) -> int | None:
+    whole = gathered = 0
+    for stage, cells, busy in zip(program.stages, members, contended, strict=True):
+        for run, times in Counter(step for step in stage.steps if isinstance(step, Run)).items():
+            held: Counter[Exchange] = Counter()
+            for done, count in Counter(run.passes).items():
+                for item in done.items:
+                    if isinstance(item, Exchange) and item.channel in busy:
+                        held[item] += count
+            whole += len(cells) * times * held.total()
+            gathered += len(cells) * times * len(held)
+    return None if whole <= effort.exchanges else max(1, effort.exchanges // gathered)
+
+
+def _code(codes: list[StageCode]) -> engine.Code:
+    size = np.concatenate([code.size for code in codes])
+    return engine.Code(
+        kind=np.concatenate([code.kind for code in codes]),
+        slot=np.concatenate([code.slot for code in codes]),
+        number=np.concatenate([code.number for code in codes]),
+        size=size,
+        clock=np.zeros(len(size)),
+    )
+
+
+def _cells(ensemble: Ensemble, bounds: Ints, tables: list[Floats]) -> engine.Cells:
+    count, slots = ensemble.demand_at.shape
+    widths = np.array([table.shape[1] for table in tables])
+    return engine.Cells(
+        next=bounds[ensemble.stage],
+        end=bounds[ensemble.stage + 1],
+        clock=np.zeros(count),
+        first_segment=offsets(widths[ensemble.stage]),
+        segment_seconds=np.concatenate([table.ravel() for table in tables]),
+        demand_at=np.ascontiguousarray(ensemble.demand_at),
+        issued=np.zeros((count, slots), dtype=np.int32),
+        waiting_for=np.full(count, -1),
+        waited=np.zeros((count, slots + 1)),
+        watched=np.diff(ensemble.stage, prepend=-1),
+        runnable=np.append(np.arange(count)[::-1], count),
+    )
+
+
+def _queues(ensemble: Ensemble, codes: list[StageCode]) -> engine.Queues:
+    count, slots = len(ensemble.lane), ensemble.demand_at.shape[1]
+    cell, slot = np.nonzero(ensemble.demand_at >= 0)
+    demand, sends = ensemble.demand_at[cell, slot], slot % 2 == 0
+    starts = np.array(
+        [np.bincount(code.slot[code.kind == engine.START], minlength=slots) for code in codes]
+    )
+    operations = np.zeros(count, dtype=np.int64)
+    operations[demand[sends]] = starts[ensemble.stage[cell[sends]], slot[sends]]
+    total = int(operations.sum())
+    if total > MAX_OPERATIONS:
+        raise InputError(
+            f"the step has {total:,} distinct transfers, past the limit of {MAX_OPERATIONS:,}",
+            field="--global-batch",
+            remedy="Use fewer micro-batches or chunks, or adaptive routing.",
+        )
+    return engine.Queues(
+        latency=ensemble.latency,
+        seconds_per_byte=ensemble.seconds_per_byte,
+        senders=np.bincount(demand[sends], minlength=count),
+        first_cell=offsets(np.bincount(demand, minlength=count)),
+        cell=cell[np.argsort(demand, kind="stable")],
+        first_operation=offsets(operations),
+        scheduled=np.zeros(count, dtype=np.int32),
+        done=np.zeros(count, dtype=np.int32),
+        joined=np.zeros(total, dtype=np.int32),
+        instruction=np.zeros(total, dtype=np.int32),
+        ready=np.zeros(total),
+        finished=np.zeros(total),
+    )
+
+
+def _action_times(code: StageCode, clock: Floats) -> Floats:
+    """An action starts when its input has arrived."""
+    before, first = np.append(0.0, clock[: len(code.kind)]), code.action_bounds[:-1]
+    start = first + (code.kind[first] == engine.RECEIVE)
+    return np.stack([before[start], before[code.action_bounds[1:]]], axis=1)

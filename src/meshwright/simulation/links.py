@@ -1,0 +1,137 @@
+"""Which links a step loads, and what a person can do about the busiest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Floats
+from meshwright.cluster.assembly import Cluster
+from meshwright.fabric.links import HOST, NIC, SCALE_UP, Links
+from meshwright.program.ranks import CAUSES
+from meshwright.program.steps import Channel
+from meshwright.results import Result
+from meshwright.simulation.channels import Wired
+
+_NEGLIGIBLE = 0.03
+
+
+@dataclass(frozen=True)
+class BusyLink(Result):
+    link: str
+    tier: str
+    utilization: float
+    """The share of the time that it carries data."""
+
+
+@dataclass(frozen=True)
+class Bottleneck(BusyLink):
+    axis: str | None = None
+    advice: str = ""
+
+
+@dataclass(frozen=True)
+class Traffic(Result):
+    """One kind of collective in the step."""
+
+    axis: str
+    collective: str
+    algorithm: str
+    protocol: str
+    size_bytes: float
+    """Of the operations that carry most of the bytes."""
+    step_bytes: float
+    """Bytes of buffer in a step, on the stage that has the most."""
+    tier: str
+    """The highest that it crosses."""
+
+
+def busiest_link(links: Links, utilization: Floats) -> BusyLink:
+    link = int(utilization.argmax())
+    return BusyLink(links.describe(link), links.block_of(link)[0].tier, float(utilization[link]))
+
+
+def busiest_by_tier(links: Links, utilization: Floats) -> list[BusyLink]:
+    """From the lowest tier up. Tiers that carry nothing are left out."""
+    found: dict[str, BusyLink] = {}
+    for block, first in zip(links.blocks, links.starts, strict=False):
+        own = utilization[first : first + block.count]
+        if block.count and own.max() > (
+            found[block.tier].utilization * (1 + 1e-9) if block.tier in found else 0
+        ):
+            found[block.tier] = BusyLink(
+                block.name(int(own.argmax())), block.tier, float(own.max())
+            )
+    return list(found.values())
+
+
+def link_utilization(cluster: Cluster, wired: dict[Channel, Wired], seconds: float) -> Floats:
+    links = cluster.fabric.links
+    carried = np.zeros(len(links))
+    for wire in wired.values():
+        carried += wire.price.footprint.loads.scaled(wire.step_bytes()).link_totals(len(links))
+    return carried / (links.capacity * seconds)
+
+
+def describe_traffic(cluster: Cluster, wired: dict[Channel, Wired]) -> list[Traffic]:
+    return [
+        Traffic(
+            axis=channel.axis,
+            collective=channel.collective.kind,
+            algorithm=wire.price.algorithm,
+            protocol=wire.price.protocol,
+            size_bytes=wire.usage.typical_size,
+            step_bytes=max(wire.usage.stage_bytes.values()),
+            tier=cluster.fabric.links.block_of(int(wire.price.footprint.loads.link.max()))[0].tier,
+        )
+        for channel, wire in sorted(
+            wired.items(), key=lambda entry: list(CAUSES).index(entry[0].axis)
+        )
+    ]
+
+
+def find_bottleneck(
+    cluster: Cluster,
+    wired: dict[Channel, Wired],
+    utilization: Floats,
+    breakdown: dict[str, float],
+    placement: str,
+) -> Bottleneck:
+    if not wired:
+        return Bottleneck("no link", "none", 0.0, None, "The job sends nothing between GPUs.")
+    link = int(utilization.argmax())
+    carried = dict.fromkeys(CAUSES.values(), 0.0)
+    for channel, wire in wired.items():
+        loads = wire.price.footprint.loads
+        entries = np.flatnonzero(loads.link == link)
+        owners = np.searchsorted(loads.start, entries, side="right") - 1
+        carried[CAUSES[channel.axis]] += float(loads.weight[entries] @ wire.step_bytes()[owners])
+    axis, links = max(carried, key=carried.__getitem__), cluster.fabric.links
+    tier, exposed = links.block_of(link)[0].tier, breakdown[axis] / sum(breakdown.values())
+    advice = (
+        f"It mostly carries {axis} traffic, which stalls the GPUs for {exposed:.1%} of the step"
+    )
+    advice += (
+        ", so a faster link would gain little."
+        if exposed < _NEGLIGIBLE
+        else f". {_remedy(cluster, tier, axis, placement)}"
+    )
+    return Bottleneck(links.describe(link), tier, float(utilization[link]), axis, advice)
+
+
+def _remedy(cluster: Cluster, tier: str, axis: str, placement: str) -> str:
+    less = "a larger --global-batch or a lower --zero" if axis == "dp" else f"a smaller --{axis}"
+    less = "a smaller --vpp" if axis == "pp" else less
+    if tier == SCALE_UP:
+        return f"Only less traffic helps inside a domain: try {less}."
+    if tier == "tcp":
+        return "Turn on RDMA (fabric.transport): TCP copies every byte through the host."
+    if tier in (HOST, NIC):
+        return f"Keep {axis} groups inside a scale-up domain, use faster NICs, or try {less}."
+    steps = [f"put {axis} further in with --order", f"add {tier} links"]
+    if cluster.fabric.scale_out.paths.hashed:
+        steps.append("spread hash collisions with more queue pairs or adaptive routing")
+    if placement == "random":
+        steps.insert(0, "give the job neighbouring nodes (--placement packed)")
+    return f"To relieve it, {', '.join(steps[:-1])}, or {steps[-1]}."

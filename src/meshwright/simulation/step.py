@@ -1,0 +1,151 @@
+"""One training step of a layout on a cluster, from compilation to the figures that users see."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints
+from meshwright.cluster.assembly import Cluster
+from meshwright.errors import require_choice
+from meshwright.program.compiler import compile_program
+from meshwright.program.job import Job
+from meshwright.program.layout import Layout
+from meshwright.program.memory import StageMemory, stage_memory
+from meshwright.program.partition import Partition
+from meshwright.program.steps import Channel
+from meshwright.results import DETAIL, Result
+from meshwright.simulation.channels import Seating, Wired, channel_usage, find_cells, wire_channels
+from meshwright.simulation.ensemble import build_ensemble
+from meshwright.simulation.fast import Effort, run_fast
+from meshwright.simulation.links import (
+    Bottleneck,
+    BusyLink,
+    Traffic,
+    busiest_by_tier,
+    describe_traffic,
+    find_bottleneck,
+    link_utilization,
+)
+from meshwright.simulation.plain import PlainSimulation
+from meshwright.simulation.symmetry import fold_alike
+from meshwright.simulation.timeline import Timeline
+from meshwright.simulation.timing import PassTimer, Typical, optimizer_seconds
+
+MODES = ("fast", "plain")
+MFU_CONVENTION = (
+    "PaLM's, as torchtitan counts it: 6 FLOPs for each active parameter outside the input "
+    "embedding, attention without credit for the causal mask, over the dense bf16 peak"
+)
+_TIGHT = 0.95
+
+
+@dataclass(frozen=True)
+class Simulation(Result):
+    model: str
+    cluster: str
+    job: Job
+    layout: Layout
+    step_time_s: float
+    mfu: float
+    mfu_convention: str
+    tokens_per_s: float
+    breakdown_s: dict[str, float]
+    peak_memory_bytes: int
+    memory_capacity_bytes: int
+    fits: bool
+    memory: list[StageMemory]
+    bottleneck: Bottleneck
+    tiers: list[BusyLink]
+    traffic: list[Traffic]
+    notes: tuple[str, ...]
+    partition: Partition = field(metadata=DETAIL, repr=False, compare=False)
+    placement: Ints = field(metadata=DETAIL, repr=False, compare=False)
+    """The GPU of each rank."""
+    link_utilization: Floats = field(metadata=DETAIL, repr=False, compare=False)
+    timeline: Timeline = field(metadata=DETAIL, repr=False, compare=False)
+
+
+def simulate_step(
+    partition: Partition,
+    cluster: Cluster,
+    mode: str = "fast",
+    gpu_slowdown: Floats | None = None,
+    effort: Effort | None = None,
+) -> Simulation:
+    """`gpu_slowdown` multiplies the compute time of each GPU of the cluster."""
+    require_choice("--mode", mode, MODES)
+    program = compile_program(partition)
+    seating = Seating.of(cluster, partition.grid, partition.layout.placement)
+    slowdown = np.ones(seating.gpus.shape) if gpu_slowdown is None else gpu_slowdown[seating.gpus]
+    usage = channel_usage(program)
+    cells = find_cells(seating, usage)
+    wired = wire_channels(seating, usage, cells)
+    timer = PassTimer(partition.workload.kernels, _typical(wired))
+    if mode == "plain":
+        by_group = wire_channels(seating, usage, cells=None)
+        timeline = PlainSimulation(program, timer, by_group, cluster.fabric).run(slowdown)
+    else:
+        ensemble = fold_alike(build_ensemble(partition, cluster.fabric, wired, cells, slowdown))
+        timeline = run_fast(program, timer, list(wired), ensemble, effort or Effort())
+    return _summarize(partition, seating, wired, timeline, float(slowdown.max()))
+
+
+def _typical(wired: dict[Channel, Wired]) -> Typical:
+    figures = {
+        channel: (
+            float(np.median(wire.price.latency)),
+            float(np.median(wire.price.seconds_per_byte)),
+        )
+        for channel, wire in wired.items()
+    }
+    return lambda channel, size: figures[channel][0] + size * figures[channel][1]
+
+
+def _summarize(
+    partition: Partition,
+    seating: Seating,
+    wired: dict[Channel, Wired],
+    timeline: Timeline,
+    slowest: float,
+) -> Simulation:
+    workload, cluster, layout = partition.workload, seating.cluster, partition.layout
+    chip, job = cluster.parts.accelerator, workload.job
+    breakdown = timeline.causes | {
+        "optimizer": optimizer_seconds(partition, workload.kernels) * slowest
+    }
+    seconds = timeline.end + breakdown["optimizer"]
+    memory = stage_memory(partition)
+    peak = max(stage.total_bytes for stage in memory)
+    utilization = link_utilization(cluster, wired, seconds)
+    placement = np.empty(layout.gpus, dtype=np.int64)
+    placement[partition.grid.ranks] = seating.gpus
+    notes = list(cluster.notes)
+    if _TIGHT * chip.memory < peak <= chip.memory:
+        notes.append("Memory is tight: the driver, NCCL's buffers and fragmentation come on top.")
+    return Simulation(
+        model=workload.model.name,
+        cluster=cluster.name,
+        job=job,
+        layout=layout,
+        step_time_s=seconds,
+        mfu=workload.model.flops_per_token(job.seq_len)
+        * workload.tokens
+        / (seconds * job.gpus * chip.bf16),
+        mfu_convention=MFU_CONVENTION,
+        tokens_per_s=workload.tokens / seconds,
+        breakdown_s=breakdown,
+        peak_memory_bytes=peak,
+        memory_capacity_bytes=round(chip.memory),
+        fits=peak <= chip.memory,
+        memory=memory,
+        bottleneck=find_bottleneck(cluster, wired, utilization, breakdown, layout.placement),
+        tiers=busiest_by_tier(cluster.fabric.links, utilization),
+        traffic=describe_traffic(cluster, wired),
+        notes=tuple(notes),
+        partition=partition,
+        placement=placement,
+        link_utilization=utilization,
+        timeline=timeline,
+    )

@@ -1,0 +1,18 @@
+"""What either simulation finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from meshwright.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A step up to the optimizer."""
+
+    end: float
+    causes: dict[str, float]
+    """Seconds by cause, as the mean over GPUs. They add up to `end`."""
+    actions: list[Floats]
+    """For one GPU of each stage, rows of the start and end of each action."""
