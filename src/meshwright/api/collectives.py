@@ -1,0 +1,125 @@
+"""`collective`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from meshwright.api.inputs import Files, check_seed, load_catalog
+from meshwright.cluster.loading import ClusterLike, find_cluster
+from meshwright.collectives.algorithms import ALGORITHMS, Collective
+from meshwright.collectives.footprint import Groups
+from meshwright.collectives.pricing import AUTO, Pricer
+from meshwright.errors import InputError, require_choice
+from meshwright.placement import place
+from meshwright.results import Result
+from meshwright.simulation.links import BusyLink, busiest_link
+from meshwright.units import SIZE
+
+MAX_SIZE = 2.0**60
+Size = str | float
+
+
+@dataclass(frozen=True)
+class CollectivePoint(Result):
+    size_bytes: int
+    time_s: float
+    algbw_bytes_per_s: float
+    busbw_bytes_per_s: float
+    algorithm: str
+    protocol: str
+
+
+@dataclass(frozen=True)
+class CollectiveTimes(Result):
+    cluster: str
+    collective: str
+    ranks: int
+    results: list[CollectivePoint]
+    bottleneck: BusyLink
+    """At the last size."""
+    notes: tuple[str, ...]
+
+
+def time_collective(
+    cluster: ClusterLike,
+    collective: str,
+    *,
+    size: Size | Sequence[Size] | None = None,
+    min_size: Size = 8,
+    max_size: Size = "8GiB",
+    gpus: int | None = None,
+    algorithm: str = AUTO,
+    placement: str = "packed",
+    ideal: bool = False,
+    seed: int = 0,
+    catalog: Files = None,
+    calibration: Files = None,
+) -> CollectiveTimes:
+    """Time a collective among `gpus` ranks at each `size`, or over a sweep that doubles the size.
+
+    A size is the whole buffer, as in nccl-tests.
+    """
+    kind = _kind(collective)
+    sizes = _sizes(size, min_size, max_size)
+    found = find_cluster(cluster, load_catalog(catalog, calibration), gpus, check_seed(seed))
+    found = replace(found, fabric=replace(found.fabric, ideal=ideal))
+    ranks = gpus or found.gpus
+    if ranks < 2:
+        raise InputError(
+            "a collective needs two ranks", field="--gpus", value=ranks, remedy="Use 2 or more."
+        )
+    pricer = Pricer(found, kind, Groups.single(place(found.fabric, ranks, placement)), algorithm)
+    results = []
+    for amount in sizes:
+        price = pricer.best(amount)
+        seconds = float(price.seconds(amount)[0])
+        rate = amount / seconds
+        results.append(
+            CollectivePoint(
+                amount,
+                seconds,
+                rate,
+                rate * kind.bus_factor(ranks),
+                price.algorithm,
+                price.protocol,
+            )
+        )
+    links = found.fabric.links
+    utilization = price.footprint.loads.link_totals(len(links)) * rate / links.capacity
+    return CollectiveTimes(
+        found.name, kind.kind, ranks, results, busiest_link(links, utilization), found.notes
+    )
+
+
+def _kind(name: str) -> Collective:
+    """nccl-tests' spellings are taken too."""
+    plain = {kind.replace("-", ""): kind for kind in ALGORITHMS}
+    kind = plain.get(name.lower().replace("-", "").replace("_", ""), name)
+    require_choice("COLLECTIVE", kind, ALGORITHMS)
+    return Collective(kind)
+
+
+def _sizes(size: Size | Sequence[Size] | None, least: Size, most: Size) -> list[int]:
+    if isinstance(size, str | int | float):
+        size = [size]
+    if size:
+        return [_size(one, "--size") for one in size]
+    first, last = _size(least, "--min-size"), _size(most, "--max-size")
+    if first > last:
+        raise InputError(
+            "is above --max-size", field="--min-size", value=least, remedy="Swap the two."
+        )
+    return [first << step for step in range((last // first).bit_length())]
+
+
+def _size(value: Size, field: str) -> int:
+    amount = SIZE.parse(value, field)
+    if not 1 <= amount <= MAX_SIZE:
+        raise InputError(
+            "is out of range",
+            field=field,
+            value=value,
+            remedy=f"Use 1 B to the limit of {SIZE.show(MAX_SIZE)}.",
+        )
+    return round(amount)

@@ -1,0 +1,41 @@
+"""Arguments that several functions share, turned into documents."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from meshwright.catalog.store import Catalog
+from meshwright.documents.files import PathLike
+from meshwright.documents.schema import Document, Index
+from meshwright.errors import InputError
+
+Files = PathLike | Sequence[PathLike] | None
+
+_Document = TypeVar("_Document", bound=Document)
+
+
+class _Seeded(Document):
+    seed: Index
+
+
+def load_catalog(catalog: Files, calibration: Files = None) -> Catalog:
+    """A calibration is a catalog file of fitted figures, and is laid over the others."""
+    files: list[PathLike] = []
+    for given in (catalog, calibration):
+        files += [given] if isinstance(given, str | os.PathLike) else given or []
+    return Catalog.load(files)
+
+
+def parse_flags(schema: type[_Document], values: Mapping[str, Any]) -> _Document:
+    """A document from keywords, with errors that name the flag."""
+    try:
+        return schema.parse({key: value for key, value in values.items() if value is not None})
+    except InputError as error:
+        error.field = "--" + error.field.partition(".")[0].replace("_", "-")
+        raise
+
+
+def check_seed(seed: int) -> int:
+    return parse_flags(_Seeded, {"seed": seed}).seed

@@ -1,0 +1,111 @@
+"""From a model and a cluster, or a plan file, and the job and layout keywords, to a setup."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypedDict
+
+from meshwright.api.inputs import Files, check_seed, load_catalog, parse_flags
+from meshwright.api.lookup import ModelLike, as_model
+from meshwright.cluster.loading import ClusterLike, find_cluster
+from meshwright.documents.files import is_file
+from meshwright.errors import InputError, require_choice
+from meshwright.model.architecture import Model
+from meshwright.program.job import Job
+from meshwright.program.layout import Choices
+from meshwright.program.plan_file import Setup, make_workload, read_plan
+
+DEFAULT_SEQ_LEN = 4096
+_DERIVED = {
+    "dp": {"gpus", "tp", "cp", "pp"},
+    "fsdp_group": {"gpus", "tp", "cp", "pp", "zero"},
+    "stage_layers": {"pp", "vpp", "schedule", "chunk_layers", "mtp_layers"},
+    "chunk_layers": {"pp", "vpp", "schedule", "stage_layers", "mtp_layers"},
+}
+"""What a plan file fixes that a flag given beside it makes out of date."""
+
+
+class JobOptions(TypedDict, total=False):
+    gpus: int | None
+    global_batch: int | None
+    seq_len: int | None
+    precision: str | None
+    software: str | None
+    features: Sequence[str] | None
+    launcher: str | None
+    expert_imbalance: float | None
+    mtp_layers: int | None
+    tp: int | None
+    pp: int | None
+    vpp: int | None
+    cp: int | None
+    ep: int | None
+    expert_tp: int | None
+    dp: int | None
+    micro_batch: int | None
+    zero: int | None
+    fsdp_group: int | None
+    recompute: str | None
+    schedule: str | None
+    order: str | None
+    sequence_parallel: bool | None
+    cp_mode: str | None
+    placement: str | None
+    overlap: bool | None
+    stage_layers: Sequence[int] | str | None
+    chunk_layers: Sequence[int] | str | None
+    seed: int | None
+    catalog: Files
+    calibration: Files
+
+
+def load_setup(model: ModelLike, cluster: ClusterLike | None, options: Mapping[str, Any]) -> Setup:
+    """Without a cluster, `model` is a plan file, and the options change what it says."""
+    for key in options:
+        require_choice(key, key, JobOptions.__annotations__)
+    given = {key: value for key, value in options.items() if value is not None}
+    choices = parse_flags(
+        Choices, {key: given[key] for key in given if key in Choices.model_fields}
+    )
+    job = {key: given[key] for key in given if key in Job.model_fields}
+    catalog = load_catalog(given.get("catalog"), given.get("calibration"))
+    seed = check_seed(given["seed"]) if "seed" in given else None
+    if cluster is None:
+        if (not isinstance(model, str) and not hasattr(model, "__fspath__")) or not is_file(
+            str(model)
+        ):
+            remedy = "Give a MODEL and a CLUSTER, or a plan file written with -o."
+            raise InputError("is not a plan file", field="PLAN", value=model, remedy=remedy)
+        saved = read_plan(str(model), catalog, seed)
+        kept = {
+            k: v
+            for k, v in saved.choices.fixed().items()
+            if not _DERIVED.get(k, set()) & set(given)
+        }
+        setup = replace(saved, choices=Choices.parse(kept | choices.fixed()))
+        return _with_job(setup, saved.workload.model, saved.workload.job.to_dict() | job, given)
+    found, placed = as_model(model), find_cluster(cluster, catalog, job.get("gpus"), seed or 0)
+    job, notes = _complete_job(found, {"gpus": placed.gpus} | job)
+    workload = make_workload(found, parse_flags(Job, job), placed, catalog)
+    return _with_job(Setup(workload, placed, choices, catalog, notes), found, job, given)
+
+
+def _with_job(setup: Setup, model: Model, job: dict[str, Any], given: Mapping[str, Any]) -> Setup:
+    if "mtp_layers" in given:
+        model = parse_flags(Model, model.to_dict() | {"mtp_layers": given["mtp_layers"]})
+    workload = make_workload(model, parse_flags(Job, job), setup.cluster, setup.catalog)
+    return replace(setup, workload=workload)
+
+
+def _complete_job(model: Model, job: dict[str, Any]) -> tuple[dict[str, Any], tuple[str, ...]]:
+    defaults = {
+        "seq_len": min(DEFAULT_SEQ_LEN, model.max_seq_len or DEFAULT_SEQ_LEN),
+        "global_batch": job["gpus"],
+    }
+    notes = tuple(
+        f"--{key.replace('_', '-')} was not given, so it is {value}."
+        for key, value in defaults.items()
+        if key not in job
+    )
+    return defaults | job, notes

@@ -1,0 +1,65 @@
+"""The command line: it parses arguments and prints, and does no arithmetic.
+
+Nothing heavy is imported until a command runs, so that `--help` is quick.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from meshwright.cli import lookup, network, training
+from meshwright.cli.running import report_usage_error
+from meshwright.version import VERSION
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (
+    training.plan,
+    training.simulate,
+    network.collective,
+    network.traffic,
+    lookup.model,
+    lookup.catalog,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"meshwright {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Plan, simulate and run large-model training on the links of a real cluster."""
+
+
+def main() -> None:
+    # The arrays here are too small for BLAS threads to pay for their start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(app(standalone_mode=False, prog_name="meshwright"))
+    except typer.Abort:
+        sys.exit(130)
+    except Exception as error:
+        # Typer carries its own copy of Click, whose usage errors it does not export.
+        if not hasattr(error, "format_message"):
+            raise
+        sys.exit(report_usage_error(error, as_json="--json" in sys.argv))

@@ -1,0 +1,74 @@
+"""`collective` and `traffic`."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from meshwright.cli.options import COMMON, Cluster, Gpus, Ideal, Placement, with_flags
+from meshwright.cli.running import run
+
+
+@with_flags(COMMON)
+def collective(
+    cluster: Cluster,
+    collective: Annotated[
+        str,
+        Argument(
+            metavar="COLLECTIVE",
+            help="all-reduce, reduce-scatter, all-gather, all-to-all, broadcast, reduce, "
+            "send-recv or send.",
+        ),
+    ],
+    size: Annotated[
+        list[str] | None, Option(help="The whole buffer, such as 1GiB. [default: a sweep]")
+    ] = None,
+    min_size: Annotated[str, Option(help="Where the sweep starts.")] = "8",
+    max_size: Annotated[str, Option(help="Where the sweep ends.")] = "8GiB",
+    gpus: Gpus = None,
+    algorithm: Annotated[
+        str,
+        Option(
+            help="auto (the best that NCCL has), any (the best of all), or a name, such as ring."
+        ),
+    ] = "auto",
+    placement: Placement = None,
+    ideal: Ideal = False,
+    **flags: Any,
+) -> None:
+    """Time a collective, at one size or over a sweep.
+
+    \b
+    Example:
+      meshwright collective dgx-h100 all-reduce --gpus 64 --size 1GiB
+    """
+    arguments = dict(locals())
+    run("time_collective", "network.show_collective", arguments.pop("flags") | arguments, "Routing")
+
+
+@with_flags(COMMON)
+def traffic(
+    cluster: Cluster,
+    flows: Annotated[
+        str, Argument(metavar="FLOWS.csv", help="Columns src, dst, size and optionally start.")
+    ],
+    gpus: Gpus = None,
+    engine: Annotated[str, Option(help="The network engine.")] = "flow",
+    ideal: Ideal = False,
+    tolerance: Annotated[
+        float | None, Option(help="How long rates may be held; 0 is exact. [default: 0.03]")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Find when each of a table of flows finishes.
+
+    \b
+    Example:
+      meshwright traffic llama3-24k examples/incast.csv
+    """
+    arguments = dict(locals())
+    run(
+        "simulate_traffic",
+        "network.show_traffic",
+        arguments.pop("flags") | arguments,
+        "Simulating flows",
+    )

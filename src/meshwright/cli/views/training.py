@@ -1,0 +1,136 @@
+"""`plan` and `simulate` as text."""
+
+from __future__ import annotations
+
+from meshwright.cli.views.network import show_tiers
+from meshwright.cli.views.text import bar, heading, say, table
+from meshwright.planner.search import Plans
+from meshwright.program.layout import Layout
+from meshwright.simulation.step import Simulation
+from meshwright.units import SIZE, TIME
+
+_CAUSES = {
+    "compute": "compute",
+    "launch": "waiting for the host",
+    "tp": "tensor-parallel traffic",
+    "cp": "context-parallel traffic",
+    "ep": "expert traffic",
+    "pp": "pipeline sends",
+    "dp": "data-parallel traffic",
+    "bubble": "pipeline bubble",
+    "optimizer": "optimizer",
+}
+_REASONS_SHOWN = 8
+
+
+def show_plans(found: Plans) -> None:
+    best = found.plans[0]
+    _show_job(best)
+    heading("Best layouts")
+    table(
+        ["#", "<layout", "step", "MFU", "tokens/s", "memory"],
+        (
+            (
+                place,
+                _layout(result.layout),
+                TIME.show(result.step_time_s),
+                f"{result.mfu:.1%}",
+                f"{result.tokens_per_s:,.0f}",
+                SIZE.show(result.peak_memory_bytes),
+            )
+            for place, result in enumerate(found.plans, 1)
+        ),
+    )
+    _show_details(best, "Layout 1: where")
+    heading(
+        f"Why others were rejected ({found.estimated:,} estimated, {found.simulated} simulated)"
+    )
+    table(
+        ["", "<"],
+        ((f"{n:,}", why) for why, n in list(found.rejected.items())[:_REASONS_SHOWN]),
+        header=False,
+    )
+
+
+def show_simulation(result: Simulation) -> None:
+    _show_job(result)
+    say(_layout(result.layout).replace("\n", ", "))
+    heading(
+        f"A step takes {TIME.show(result.step_time_s)}: {result.mfu:.1%} MFU, "
+        f"{result.tokens_per_s:,.0f} tokens a second"
+    )
+    _show_details(result, "Where")
+
+
+def _show_job(result: Simulation) -> None:
+    job = result.job
+    say(f"{result.model} on {job.gpus:,} GPUs of {result.cluster}", "bold")
+    say(
+        f"{job.global_batch:,} sequences of {job.seq_len:,} tokens a step, "
+        f"{job.precision}, {job.software}"
+    )
+
+
+def _show_details(result: Simulation, where: str) -> None:
+    heading(f"{where} the time goes, on the mean GPU")
+    shares = {
+        cause: seconds / result.step_time_s
+        for cause, seconds in result.breakdown_s.items()
+        if seconds
+    }
+    table(
+        ["<", "", "", "<"],
+        (
+            (_CAUSES.get(c, c), TIME.show(result.breakdown_s[c]), f"{s:.1%}", bar(s))
+            for c, s in shares.items()
+        ),
+        header=False,
+    )
+    _show_memory(result)
+    if result.traffic:
+        heading("Traffic")
+        rows = (
+            (t.axis, t.collective, t.algorithm, SIZE.show(t.size_bytes), t.tier)
+            for t in result.traffic
+        )
+        table(["<axis", "<collective", "<algorithm", "size", "<highest tier"], dict.fromkeys(rows))
+        show_tiers(result.tiers)
+        say()
+        say(f"The busiest is {result.bottleneck.link}. {result.bottleneck.advice}", indent=2)
+
+
+def _show_memory(result: Simulation) -> None:
+    stage, fullest = max(enumerate(result.memory), key=lambda entry: entry[1].total_bytes)
+    verdict = "fits in" if result.fits else "DOES NOT FIT in"
+    heading(
+        f"Memory: {SIZE.show(result.peak_memory_bytes)} on stage {stage} {verdict} "
+        f"{SIZE.show(result.memory_capacity_bytes)}"
+    )
+    parts = {
+        key.removesuffix("_bytes"): size
+        for key, size in fullest.to_dict().items()
+        if key.endswith("_bytes")
+    }
+    say(
+        ", ".join(f"{name} {SIZE.show(size)}" for name, size in parts.items() if name != "total"),
+        indent=2,
+    )
+
+
+def _layout(layout: Layout) -> str:
+    degrees = [
+        f"{axis} {getattr(layout, axis)}"
+        for axis in ("tp", "cp", "pp", "dp", "ep")
+        if axis in ("tp", "pp", "dp") or getattr(layout, axis) > 1
+    ]
+    details = [f"micro-batch {layout.micro_batch}", f"ZeRO {layout.zero}"]
+    if layout.zero and layout.fsdp_group < layout.dp:
+        details[-1] += f" in groups of {layout.fsdp_group}"
+    if layout.pp > 1:
+        details.insert(0, layout.schedule + (f" x {layout.vpp}" if layout.vpp > 1 else ""))
+    if layout.cp > 1:
+        details.append(f"{layout.cp_mode} cp")
+    if layout.expert_tp > 1:
+        details.append(f"expert tp {layout.expert_tp}")
+    details += [f"recompute {layout.recompute}", layout.order, layout.placement]
+    return f"{', '.join(degrees)}\n{', '.join(details + ['no overlap'] * (not layout.overlap))}"

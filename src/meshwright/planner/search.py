@@ -1,0 +1,152 @@
+"""The search: shortlist by bounds and estimates, then rank by simulation."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from meshwright.cluster.assembly import Cluster
+from meshwright.errors import InputError, require_choice
+from meshwright.placement import STRATEGIES
+from meshwright.planner.shortlist import Candidate, Shortlist, describe
+from meshwright.planner.space import Space
+from meshwright.program.job import Workload
+from meshwright.program.layout import Choices
+from meshwright.program.memory import stage_memory
+from meshwright.program.schedules import SCHEDULES
+from meshwright.results import Result
+from meshwright.simulation.step import Simulation, simulate_step
+from meshwright.units import SIZE
+
+SLOWER_ESTIMATE = "slower by estimate"
+SLOWER_SIMULATION = "slower in simulation"
+_BUDGET = 3_000_000
+"""Work for simulations after the first round, in actions of distinct cells."""
+_ESTIMATE_ERROR = 0.03
+_BATCH = 2
+_MOST_GPUS_IN_PARALLEL = 300_000
+
+
+@dataclass(frozen=True)
+class Plans(Result):
+    plans: list[Simulation]
+    rejected: dict[str, int]
+    estimated: int
+    simulated: int
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.plans[0].notes
+
+
+def search(workload: Workload, cluster: Cluster, fixed: Choices, top: int = 5) -> Plans:
+    require_choice("--schedule", fixed.schedule or "1f1b", SCHEDULES)
+    require_choice("--placement", fixed.placement or "packed", STRATEGIES)
+    shortlist = Shortlist(Space(workload, cluster, fixed), top)
+    shortlist.fill()
+    if not shortlist.candidates:
+        raise _nothing_runs(shortlist)
+    workers = min(_BATCH, os.cpu_count() or 1) if workload.job.gpus <= _MOST_GPUS_IN_PARALLEL else 1
+    with ThreadPoolExecutor(workers) as pool:
+        results = _rank(
+            shortlist.candidates,
+            top,
+            lambda batch: list(pool.map(lambda one: simulate_step(one.partition, cluster), batch)),
+            cluster,
+        )
+    best = _varied(sorted(results, key=lambda pair: _rounded(pair[1].step_time_s)), top)
+    rejected = shortlist.rejected
+    rejected[SLOWER_ESTIMATE] = len(shortlist.candidates) - len(results)
+    rejected[SLOWER_SIMULATION] = len(results) - len(best)
+    return Plans(best, dict((+rejected).most_common()), len(shortlist.candidates), len(results))
+
+
+def _rank(
+    candidates: list[Candidate],
+    top: int,
+    simulate: Callable[[list[Candidate]], list[Simulation]],
+    cluster: Cluster,
+) -> list[tuple[Candidate, Simulation]]:
+    """Simulate the best of each leading family, then whatever could still win, on a budget."""
+    waiting = sorted(candidates, key=lambda candidate: _rounded(candidate.estimate))
+    batch = list({c.family: c for c in reversed(waiting)}.values())
+    batch = sorted(batch, key=waiting.index)[:top]
+    batch += [c for c in waiting if c not in batch][: top - len(batch)]
+    results: list[tuple[Candidate, Simulation]] = []
+    budget = _BUDGET
+    while batch:
+        results += zip(batch, simulate(batch), strict=True)
+        waiting = [candidate for candidate in waiting if candidate not in batch]
+        budget -= sum(_cost(candidate, cluster) for candidate in batch)
+        # What the estimate missed for one layout, it misses for others with the same traffic.
+        missed = {_traffic(c): result.step_time_s / c.estimate for c, result in reversed(results)}
+        waiting.sort(key=lambda c: _rounded(c.estimate * missed.get(_traffic(c), 1.0)))
+        best = min(result.step_time_s for _, result in results)
+        batch = [
+            c
+            for c in waiting[:_BATCH]
+            if c.estimate * missed.get(_traffic(c), 1.0) * (1 - _ESTIMATE_ERROR) < best
+        ]
+        if sum(_cost(candidate, cluster) for candidate in batch) > budget:
+            break
+    return results
+
+
+def _rounded(seconds: float) -> float:
+    """Ties then go to the layout tried first, which is the plainer one."""
+    return float(f"{seconds:.9g}")
+
+
+def _traffic(candidate: Candidate) -> tuple[object, ...]:
+    layout = candidate.partition.layout
+    return (
+        candidate.partition.grid,
+        layout.placement,
+        layout.zero,
+        layout.vpp,
+        layout.schedule,
+        layout.cp_mode,
+    )
+
+
+def _cost(candidate: Candidate, cluster: Cluster) -> int:
+    layout, paths = candidate.partition.layout, cluster.fabric.scale_out.paths
+    distinct = paths.hashed or layout.placement == "random"
+    actions = sum(len(own) for own in candidate.partition.actions)
+    return (
+        30_000 + actions * (10 + layout.dp * distinct) + layout.gpus * (4 + paths.queue_pairs // 2)
+    )
+
+
+def _varied(ranked: list[tuple[Candidate, Simulation]], top: int) -> list[Simulation]:
+    """The best of each family, filled up with runners-up where there are too few families."""
+    leaders = {
+        candidate.family: index for index, (candidate, _) in reversed(list(enumerate(ranked)))
+    }
+    chosen = sorted(range(len(ranked)), key=lambda index: (index not in leaders.values(), index))[
+        :top
+    ]
+    return [ranked[index][1] for index in sorted(chosen)]
+
+
+def _nothing_runs(shortlist: Shortlist) -> InputError:
+    job = shortlist.workload.job
+    if not shortlist.too_large:
+        return shortlist.refusals[shortlist.rejected.most_common(1)[0][0]]
+    # Most figures so far are lower bounds, so the exact one is worked out while it could be less.
+    needed, leanest = float("inf"), ""
+    for bound, choices in sorted(shortlist.too_large, key=lambda entry: entry[0]):
+        if bound >= needed:
+            break
+        partition = shortlist.partition(choices)
+        exact = max(stage.total_bytes for stage in stage_memory(partition))
+        needed, leanest = min((needed, leanest), (exact, describe(partition.layout)))
+    return InputError(
+        f"no layout fits in memory: the leanest ({leanest}) needs {SIZE.show(needed)} on each GPU, "
+        f"and each has {SIZE.show(shortlist.capacity)}",
+        field="--gpus",
+        value=job.gpus,
+        remedy="Use more GPUs, GPUs with more memory or a shorter --seq-len, or fix fewer choices.",
+    )

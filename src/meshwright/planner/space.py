@@ -1,0 +1,140 @@
+"""The values that the search tries for each choice. A choice that the user fixed has one value."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+from meshwright.arrays import divisors
+from meshwright.cluster.assembly import Cluster
+from meshwright.program.job import Workload
+from meshwright.program.layout import Choices, Layout
+from meshwright.program.schedules import SCHEDULES
+
+MAX_TP = 64
+MAX_VPP = 16
+MAX_MICRO_BATCH_TOKENS = 65_536
+LEAST_CONTEXT_TOKENS = 2048
+RECOMPUTE = ("none", "selective", "full")
+
+_Value = TypeVar("_Value")
+
+
+class Split(NamedTuple):
+    """The choices that decide a block's operations."""
+
+    tp: int
+    cp: int
+    cp_mode: str
+    ep: int
+    expert_tp: int
+    micro_batch: int
+
+
+class Pipeline(NamedTuple):
+    pp: int
+    schedule: str
+    vpp: int
+
+
+class Space:
+    def __init__(self, workload: Workload, cluster: Cluster, fixed: Choices) -> None:
+        self.workload, self.cluster, self.fixed = workload, cluster, fixed
+        self.given = fixed.fixed()
+
+    def splits(self) -> Iterator[Split]:
+        job = self.workload.job
+        heads = self.workload.model.layers[0].mixer.heads
+        # Cutting short sequences pays only where the batch leaves no other use for the GPUs.
+        most_cp = max(2, job.seq_len // LEAST_CONTEXT_TOKENS, job.gpus // job.global_batch)
+        for tp in self._values(
+            "tp", (d for d in divisors(heads) if d <= MAX_TP and job.gpus % d == 0)
+        ):
+            for cp in self._values(
+                "cp", (d for d in divisors(job.gpus // tp or 1) if d <= most_cp)
+            ):
+                modes = self._values(
+                    "cp_mode", ("ring", "all-gather", "all-to-all")[: 3 if cp > 1 else 1]
+                )
+                for mode, experts, size in itertools.product(
+                    modes, self._experts(tp), self._micro_batches(cp)
+                ):
+                    yield Split(tp, cp, mode, *experts, size)
+
+    def pipelines(self, split: Split) -> Iterator[Pipeline]:
+        layers = len(self.workload.model.layers)
+        replicas = self.workload.job.gpus // (split.tp * split.cp)
+        fixed_pp = [len(self.fixed.stage_layers)] if self.fixed.stage_layers else divisors(replicas)
+        for pp in self._values("pp", (d for d in fixed_pp if d <= layers)):
+            for name in self._values("schedule", SCHEDULES if pp > 1 else ["1f1b"]):
+                schedule = SCHEDULES[name]
+                most = min(schedule.most_chunks or MAX_VPP, (layers + 2) // pp if pp > 1 else 1)
+                counts = range(schedule.least_chunks, max(most, schedule.least_chunks) + 1)
+                yield from (
+                    Pipeline(pp, name, vpp)
+                    for vpp in self._values("vpp", _evenest(counts, layers, pp))
+                )
+
+    def shardings(self, split: Split, dp: int) -> list[tuple[int, int]]:
+        """Pairs of a ZeRO stage and a shard group. Hybrid sharding keeps a group in one domain."""
+        if dp * split.cp == 1:
+            return list(
+                itertools.product(self._values("zero", [1]), self._values("fsdp_group", [1]))
+            )
+        room = self.cluster.fabric.domain_size // (split.tp * split.cp)
+        local = max((d for d in divisors(dp) if d <= room), default=1)
+        return [
+            (zero, group)
+            for zero in self._values("zero", (1, 0, 2, 3))
+            for group in self._values(
+                "fsdp_group", [dp, local] if zero == 3 and 1 < local < dp else [dp]
+            )
+        ]
+
+    def recomputes(self) -> list[str]:
+        return self._values("recompute", RECOMPUTE)
+
+    def orders(self, layout: Layout) -> list[str]:
+        """Which axis lies outermost, on the highest tier. Tensor parallelism stays inside."""
+        orders = ["tp-cp-dp-pp"]
+        if layout.pp > 1 and layout.dp > 1:
+            orders.append("tp-cp-pp-dp")
+        if (
+            layout.pp > 1
+            and layout.cp > 1
+            and self.cluster.fabric.domain_size < layout.tp * layout.cp
+        ):
+            orders.append("tp-pp-cp-dp")
+        return self._values("order", orders)
+
+    def placements(self) -> list[str]:
+        spare = self.cluster.gpus > self.workload.job.gpus
+        return self._values("placement", ["packed", "optimized"] if spare else ["packed"])
+
+    def _experts(self, tp: int) -> list[tuple[int, int]]:
+        experts, gpus = self.workload.model.experts, self.workload.job.gpus
+        degrees = [d for d in divisors(experts[0].count) if gpus % d == 0] if experts else [1]
+        ways = self._values("expert_tp", sorted({1, tp}) if experts else [1])
+        return list(itertools.product(self._values("ep", degrees), ways))
+
+    def _micro_batches(self, cp: int) -> list[int]:
+        job = self.workload.job
+        sizes = [
+            d
+            for d in divisors(job.global_batch)
+            if d == 1 or d * job.seq_len <= MAX_MICRO_BATCH_TOKENS * cp
+        ]
+        return self._values(
+            "micro_batch",
+            sizes if len(sizes) <= 8 else (d for d in sizes if d <= 4 or not d & (d - 1)),
+        )
+
+    def _values(self, key: str, options: Iterable[_Value]) -> list[_Value]:
+        return [self.given[key]] if key in self.given else list(options)
+
+
+def _evenest(counts: range, layers: int, pp: int) -> list[int]:
+    """Of the chunk counts that give the same longest chunk, the smallest."""
+    longest = {-(-layers // (pp * vpp)): vpp for vpp in reversed(counts)}
+    return sorted(longest.values())
