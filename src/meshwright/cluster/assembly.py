@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from meshwright.catalog.store import Catalog
 from meshwright.cluster import clos_networks
 from meshwright.cluster.document import ClusterSpec
+from meshwright.cluster.faults import apply_faults
 from meshwright.cluster.parts import Parts, look_up_parts
 from meshwright.errors import require_choice
 from meshwright.fabric.clos import Clos
@@ -61,11 +62,14 @@ def _build_fabric(parts: Parts, paths: Paths, seed: int) -> Fabric:
     scale_out, rails = TOPOLOGIES[parts.topology](parts, hosts, paths)
     link = LinkKind(system.scale_up, system.scale_up_efficiency, system.scale_up_latency)
     scale_up = SwitchedDomains(gpus, system.domain, link)
-    return Fabric(scale_up, system.domain, hosts, scale_out, rails, seed)
+    intact = Fabric(scale_up, system.domain, hosts, scale_out, rails, seed)
+    return apply_faults(intact, parts.spec.faults or ())
 
 
 def _notes(parts: Parts, fabric: Fabric) -> tuple[str, ...]:
     notes = []
+    if fabric.damage and fabric.damage.losses():
+        notes.append(f"Jobs keep off the damage: {' and '.join(fabric.damage.losses())}.")
     if isinstance(fabric.scale_out, Clos):
         height = len(fabric.scale_out.tiers)
         if any(ratio > 1 for ratio in parts.spec.fabric.oversubscription[height - 1 :]):

@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from meshwright.catalog.hardware import Routing
+from meshwright.cluster.fault_spec import Fault
 from meshwright.documents.schema import Count, Document, Ratio, reject
 
 CLUSTER_VERSION = 1
 MAX_GPUS = 2**21
 MAX_QUEUE_PAIRS = 128
+MAX_FAULTS = 10_000
 
 
 def _as_list(value: Any) -> Any:
@@ -53,3 +55,4 @@ class ClusterSpec(Document):
     system: CatalogEntry
     gpus: Annotated[Count, Field(le=MAX_GPUS)]
     fabric: FabricSpec = Field(default_factory=FabricSpec)
+    faults: Annotated[tuple[Fault, ...], Field(max_length=MAX_FAULTS)] | None = None

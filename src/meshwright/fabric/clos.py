@@ -60,7 +60,7 @@ class Clos(Graph):
             parts.append(Loads.of(pairs, self._lane_link(src, lane, _UP), share))
             parts.append(Loads.of(pairs, self._lane_link(dst, lane, _DOWN), share))
             if self.paths.hashed:
-                parts.extend(self._hashed_trunks(src, dst, lane, keys))
+                parts.extend(self._hashed_trunks(src, dst, lane, self._hashes(keys, lane)))
             else:
                 parts.extend(self._bundled_trunks(src, dst, lane))
         return Loads.join(parts)
@@ -148,10 +148,13 @@ class Clos(Graph):
         counts = np.array([self.attachment.networks * tier.switches for tier in self.tiers])
         return self.endpoints + offsets(counts)
 
-    def _hashed_trunks(self, src: Ints, dst: Ints, lane: int, keys: Hashes) -> Iterator[Loads]:
+    def _hashes(self, keys: Hashes, lane: int) -> Hashes:
+        """By pair and queue pair."""
         queue_pairs = self.paths.queue_pairs
-        pairs = np.arange(len(src))
-        state = mix(keys[:, None], np.arange(queue_pairs)[None, :] + lane * queue_pairs)
+        return mix(keys[:, None], np.arange(queue_pairs)[None, :] + lane * queue_pairs)
+
+    def _hashed_trunks(self, src: Ints, dst: Ints, lane: int, state: Hashes) -> Iterator[Loads]:
+        pairs, queue_pairs = np.arange(len(src)), state.shape[1]
         switch = np.zeros(state.shape, dtype=np.int64)
         for level, tier in enumerate(self.tiers[:-1]):
             source, target = (

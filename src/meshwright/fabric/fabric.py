@@ -9,6 +9,7 @@ import numpy as np
 
 from meshwright.arrays import Floats, Ints, mix, sum_by
 from meshwright.errors import InputError
+from meshwright.fabric.damage import Damage, slowed
 from meshwright.fabric.graph import Graph
 from meshwright.fabric.hosts import Hosts
 from meshwright.fabric.links import Links, Loads
@@ -40,6 +41,9 @@ class Fabric:
     seed: int = 0
     ideal: bool = False
     """No latency and no protocol overhead."""
+    damage: Damage | None = None
+    link_shares: Floats | None = None
+    """What noise and other jobs leave of each link's speed. Routing does not know of it."""
 
     @property
     def gpus(self) -> int:
@@ -52,6 +56,8 @@ class Fabric:
             *self.hosts.links().blocks,
             *self.scale_out.links.blocks,
         )
+        if self.link_shares is not None:
+            blocks = slowed(Links(blocks), self.link_shares).blocks
         if self.ideal:
             return Links(replace(block, efficiency=1.0, latency=0.0) for block in blocks)
         return Links(blocks)
@@ -63,6 +69,10 @@ class Fabric:
     @property
     def first_scale_out_link(self) -> int:
         return len(self.links) - len(self.scale_out.links)
+
+    def hosts_for(self, ranks: int, choosy: bool = False) -> Ints:
+        """The GPUs that a job may have. A `choosy` job keeps off slow parts too, if it can."""
+        return self.damage.hosts_for(ranks, choosy) if self.damage else np.arange(self.gpus)
 
     def domain_of(self, gpus: Ints) -> Ints:
         return gpus // self.domain_size
@@ -97,6 +107,8 @@ class Fabric:
 
     def route(self, src: Ints, dst: Ints, connection: Ints | int = 0) -> Loads:
         """The share of pair i's bytes on each link, owned by i. Each connection hashes anew."""
+        if self.damage:
+            self.damage.require_working(src, dst)
         keys = mix(mix(mix(src, dst), connection), self.seed)
         together = self.domain_of(src) == self.domain_of(dst)
         near, far = np.flatnonzero(together), np.flatnonzero(~together)

@@ -16,7 +16,7 @@ STRATEGIES = ("packed", "random", "optimized")
 def place(fabric: Fabric, ranks: int, strategy: str, blocks: Sequence[int] = ()) -> Ints:
     """`blocks` are the sizes of runs of ranks that talk among themselves, such as a TP group."""
     require_choice("--placement", strategy, STRATEGIES)
-    gpus = np.arange(fabric.gpus)
+    gpus = fabric.hosts_for(ranks, choosy=strategy == "optimized")
     if strategy == "random":
         nodes = np.random.default_rng(fabric.seed).permutation(fabric.hosts.nodes)
         if fabric.gpus % fabric.hosts.gpus_per_node:

@@ -110,7 +110,9 @@ class Space:
 
     def placements(self) -> list[str]:
         spare = self.cluster.gpus > self.workload.job.gpus
-        return self._values("placement", ["packed", "optimized"] if spare else ["packed"])
+        # Estimates do not see slow GPUs, so on a damaged cluster ties go to keeping off them.
+        both = ["optimized", "packed"] if self.cluster.fabric.damage else ["packed", "optimized"]
+        return self._values("placement", both if spare else ["packed"])
 
     def _experts(self, tp: int) -> list[tuple[int, int]]:
         experts, gpus = self.workload.model.experts, self.workload.job.gpus

@@ -74,10 +74,12 @@ def simulate_step(
     gpu_slowdown: Floats | None = None,
     effort: Effort | None = None,
 ) -> Simulation:
-    """`gpu_slowdown` multiplies the compute time of each GPU of the cluster."""
+    """`gpu_slowdown` multiplies the compute time of each GPU, in place of its faults'."""
     require_choice("--mode", mode, MODES)
     program = compile_program(partition)
     seating = Seating.of(cluster, partition.grid, partition.layout.placement)
+    if gpu_slowdown is None and cluster.fabric.damage:
+        gpu_slowdown = cluster.fabric.damage.slowdown
     slowdown = np.ones(seating.gpus.shape) if gpu_slowdown is None else gpu_slowdown[seating.gpus]
     usage = channel_usage(program)
     cells = find_cells(seating, usage)

@@ -1,0 +1,97 @@
+"""One entry of a cluster file's `faults`: a part, and what is wrong with it."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from meshwright.documents.schema import Document, Index, reject
+
+SWITCHES = ("leaf", "spine", "core", "switch")
+_EFFECTS = {
+    "gpu": ("slowdown", "speed", "down"),
+    "node": ("slowdown", "down"),
+    "nic": ("speed", "down"),
+    "link": ("speed", "down"),
+    **dict.fromkeys(SWITCHES, ("uplinks_down", "speed", "down")),
+}
+_END = re.compile(rf"(gpu|nic|{'|'.join(SWITCHES)}) (\d{{1,9}})")
+
+
+def _ends(value: Any) -> Any:
+    ends = [" ".join(str(end).lower().split()) for end in value] if isinstance(value, list) else []
+    if len(ends) != 2 or not all(_END.fullmatch(end) for end in ends):
+        remedy = "Name both ends, as in [leaf 0, spine 2], [switch 4, switch 9] or [gpu 0, gpu 1]."
+        raise reject("is not the two ends of a cable", remedy)
+    return ends
+
+
+class Fault(Document):
+    gpu: Index | None = None
+    node: Index | None = None
+    nic: Index | None = None
+    leaf: Index | None = None
+    spine: Index | None = None
+    core: Index | None = None
+    switch: Index | None = None
+    """Counted over all switches of the scale-out network, from the leaves up."""
+    link: Annotated[tuple[str, str], BeforeValidator(_ends)] | None = None
+    uplink: Index | None = None
+    """Only this uplink of the switch."""
+    plane: Index | None = None
+    """Only this lane of a NIC that is split over planes."""
+    down: Literal[True] | None = None
+    uplinks_down: Index | None = None
+    speed: float | None = Field(default=None, ge=0.001, le=1)
+    """The share of their speed that the part's links keep."""
+    slowdown: float | None = Field(default=None, ge=1, le=1000)
+    """Compute takes this many times as long."""
+
+    @property
+    def part(self) -> str:
+        return next(key for key in _EFFECTS if getattr(self, key) is not None)
+
+    @property
+    def number(self) -> int:
+        return int(getattr(self, self.part))
+
+    @property
+    def subject(self) -> str:
+        if self.link:
+            return f"the cable between {' and '.join(map(_spoken, self.link))}"
+        name = _spoken(f"{self.part} {self.number}")
+        if self.uplink is not None:
+            return f"uplink {self.uplink} of {name}"
+        return name if self.plane is None else f"plane {self.plane} of {name}"
+
+    def describe(self) -> str:
+        if self.uplinks_down is not None:
+            return f"{self.uplinks_down} uplink(s) of {self.subject} down"
+        if self.slowdown is not None:
+            return f"{self.subject} takes {self.slowdown:.3g} times as long"
+        links = "the scale-up links of " if self.part == "gpu" else ""
+        return (
+            f"{links}{self.subject} at {self.speed:.0%}" if self.speed else f"{self.subject} down"
+        )
+
+    @model_validator(mode="after")
+    def _one_part_and_one_effect(self) -> Self:
+        if sum(getattr(self, key) is not None for key in _EFFECTS) != 1:
+            raise reject("must name one part", f"Give one of: {', '.join(_EFFECTS)}.")
+        allowed = _EFFECTS[self.part] if self.uplink is None else ("speed", "down")
+        effects = ("down", "uplinks_down", "speed", "slowdown")
+        given = [key for key in effects if getattr(self, key) is not None]
+        if len(given) != 1 or given[0] not in allowed:
+            remedy = f"Give it one of: {', '.join(allowed)}. Use an entry for each effect."
+            raise reject(f"must say one thing that is wrong with this {self.part}", remedy)
+        if self.uplink is not None and self.part not in SWITCHES:
+            raise reject("belongs to a switch", "Remove it, or name a leaf or spine.", "uplink")
+        if self.plane is not None and self.part != "nic":
+            raise reject("belongs to a NIC", "Remove it, or name a nic.", "plane")
+        return self
+
+
+def _spoken(name: str) -> str:
+    return name.upper() if name.startswith(("gpu", "nic")) else name

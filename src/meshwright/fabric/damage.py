@@ -1,0 +1,126 @@
+"""What faults leave of a fabric. A link's health is the share of its speed that it keeps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from meshwright.arrays import Bools, Floats, Ints, offsets, runs
+from meshwright.errors import InputError
+from meshwright.fabric.graph import Graph
+from meshwright.fabric.links import Links, Loads
+
+_RANGES_SHOWN = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Damage:
+    """By GPU. A scheduler drains whole nodes, so the masks are alike within a node."""
+
+    dead: Bools
+    cut_off: Bools
+    """Working, but with a NIC or a scale-up link that no longer reaches the rest."""
+    impaired: Bools
+    """Slow, or behind a damaged link."""
+    slowdown: Floats
+
+    @property
+    def usable(self) -> Bools:
+        return ~(self.dead | self.cut_off)
+
+    def hosts_for(self, ranks: int, choosy: bool) -> Ints:
+        """The GPUs that a job may have. A choosy job gives up the worst while it has enough."""
+        if ranks > np.count_nonzero(self.usable):
+            raise self._too_few(ranks)
+        if choosy:
+            for wanted in (~self.impaired, self.slowdown == 1):
+                if np.count_nonzero(self.usable & wanted) >= ranks:
+                    return np.flatnonzero(self.usable & wanted)
+        return np.flatnonzero(self.usable)
+
+    def require_working(self, *ends: Ints) -> None:
+        for gpus in ends:
+            if len(down := gpus[self.dead[gpus]]):
+                remedy = "Remove the fault, or that GPU's traffic."
+                raise InputError(
+                    f"take down the node of GPU {down[0]}, which has traffic",
+                    field="faults",
+                    remedy=remedy,
+                )
+
+    def losses(self) -> list[str]:
+        lost = [f"GPUs {ranges(self.dead)} are down"] if self.dead.any() else []
+        if self.cut_off.any():
+            lost.append(f"a partition cuts GPUs {ranges(self.cut_off)} off from the rest")
+        return lost
+
+    def _too_few(self, ranks: int) -> InputError:
+        left = np.count_nonzero(self.usable)
+        return InputError(
+            f"leave {left:,} GPUs for a job of {ranks:,}: {' and '.join(self.losses())}",
+            field="faults",
+            remedy=f"Use --gpus {left} or fewer, or let `plan` choose by leaving out --gpus."
+            if left
+            else "Remove a fault.",
+        )
+
+
+def partitioned(what: str) -> InputError:
+    return InputError(
+        f"partition the fabric: {what}",
+        field="faults",
+        remedy="Remove a fault, or keep the traffic to one side of the partition.",
+    )
+
+
+def ranges(chosen: Bools) -> str:
+    """Such as `0-7, 32-39`."""
+    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+    shown = [f"{a}" if b == a + 1 else f"{a}-{b - 1}" for a, b in edges[:_RANGES_SHOWN]]
+    return ", ".join(shown) + (", ..." if len(edges) > _RANGES_SHOWN else "")
+
+
+def slowed(links: Links, health: Floats) -> Links:
+    """A dead link keeps its speed, as no route uses it and shares of nothing are undefined."""
+    shares = np.split(np.where(health > 0, health, 1.0), links.starts[1:-1])
+    return Links(
+        block if (share == 1).all() else replace(block, speed=block.speed * share)
+        for block, share in zip(links.blocks, shares, strict=False)
+    )
+
+
+def stranded(graph: Graph, health: Floats) -> Bools:
+    """Endpoints outside the largest piece that is left of their network."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    wiring = graph.wiring()
+
+    def pieces(kept: Bools) -> Ints:
+        edges = np.ones(np.count_nonzero(kept), bool), (wiring.tail[kept], wiring.head[kept])
+        matrix = coo_array(edges, shape=(wiring.nodes, wiring.nodes))
+        return np.asarray(connected_components(matrix, directed=False)[1][: graph.endpoints])
+
+    before, after = pieces(np.ones(len(wiring.link), bool)), pieces(health[wiring.link] > 0)
+    # Of equal pieces the last is kept: faults are mostly written for the first parts.
+    order = np.lexsort((after, np.bincount(after)[after]))
+    largest = np.zeros(before.max() + 1, dtype=np.int64)
+    largest[before[order]] = after[order]
+    return np.not_equal(after, largest[before])
+
+
+def substituted(loads: Loads, dead: Bools, detour: Callable[[int], tuple[Ints, Floats]]) -> Loads:
+    """Move what is on each dead link onto other links, in the shares that `detour` gives."""
+    hit = dead[loads.link] & (loads.weight != 0)
+    kept = Loads(*(column[~dead[loads.link]] for column in loads))
+    if not hit.any():
+        return kept
+    broken, which = np.unique(loads.link[hit], return_inverse=True)
+    links, shares = zip(*(detour(int(link)) for link in broken), strict=True)
+    counts = np.array([len(own) for own in links])
+    entry, place = runs(counts[which])
+    at = offsets(counts)[which[entry]] + place
+    weight = loads.weight[hit][entry] * np.concatenate(shares)[at]
+    return Loads.join([kept, Loads(loads.owner[hit][entry], np.concatenate(links)[at], weight)])
