@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Literal
 
+from meshwright.catalog.packets import PacketFigures
 from meshwright.documents.schema import (
     Bandwidth,
     Count,
     Document,
     Efficiency,
     FlopRate,
+    Fraction,
     PortSpeed,
     Power,
     Seconds,
@@ -74,8 +76,8 @@ class Switch(Document):
     speed: PortSpeed
 
 
-class Transport(Document):
-    """What a network protocol costs in the flow engine."""
+class Transport(PacketFigures):
+    """What a network protocol costs in the flow engine, and how its packets behave."""
 
     routing: Routing
     efficiency: Efficiency
@@ -85,3 +87,5 @@ class Transport(Document):
     switch_latency: Seconds
     """For each switch, cable included."""
     rdma: bool = True
+    jitter: Fraction = 0.0
+    """The standard deviation of a transfer's time over its mean, on a loaded fabric."""

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from meshwright.catalog.hardware import Routing
+from meshwright.catalog.packets import PacketFigures
 from meshwright.cluster.fault_spec import Fault
 from meshwright.documents.schema import Count, Document, Ratio, reject
+from meshwright.errors import InputError
 
 CLUSTER_VERSION = 1
 MAX_GPUS = 2**21
@@ -24,6 +26,14 @@ def _name_or_mapping(value: Any) -> Any:
     if not isinstance(value, str | dict):
         raise reject("is not valid", "Write a catalog name, or a mapping of figures.")
     return value
+
+
+def _packet_figures(figures: dict[str, Any]) -> dict[str, Any]:
+    try:
+        PacketFigures.parse(figures)
+    except InputError as error:
+        raise reject(error.problem, error.remedy, error.field, error.value) from None
+    return figures
 
 
 CatalogEntry = Annotated[str | dict[str, Any], BeforeValidator(_name_or_mapping)]
@@ -44,6 +54,8 @@ class FabricSpec(Document):
     routing: Routing | None = None
     queue_pairs: Annotated[Count, Field(le=MAX_QUEUE_PAIRS)] = 1
     in_network_reduction: bool = False
+    packet: Annotated[dict[str, Any], AfterValidator(_packet_figures)] | None = None
+    """Changes to the transport's figures for the packet engine."""
     optics: Literal["pluggable", "cpo"] = "pluggable"
 
 
