@@ -1,0 +1,49 @@
+"""The hierarchy of a wiring that states none: heights above the endpoints, and neighbourhoods."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from meshwright.arrays import Ints
+from meshwright.fabric.graph import Wiring
+
+_DEEPEST = 8
+
+
+def components(tail: Ints, head: Ints, nodes: int) -> Ints:
+    """A label for each node, shared by nodes that can each reach the other."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = csr_array((np.ones(len(tail), dtype=bool), (tail, head)), shape=(nodes, nodes))
+    return np.asarray(connected_components(graph, connection="strong")[1], dtype=np.int64)
+
+
+def switch_levels(wiring: Wiring, endpoints: int) -> Ints:
+    """Hops from the nearest endpoint: 1 for a leaf, 2 for a spine, and -1 where none leads."""
+    level = np.full(wiring.nodes, -1)
+    level[:endpoints], height = 0, 0
+    while True:
+        reached = wiring.head[(level[wiring.tail] == height) & (level[wiring.head] < 0)]
+        if not len(reached):
+            return level
+        height += 1
+        level[reached] = height
+
+
+def neighbourhoods(wiring: Wiring, endpoints: int) -> list[Ints]:
+    """Each endpoint's leaf, then what the switches up to each height join it to, short of all."""
+    level = switch_levels(wiring, endpoints)
+    leaf, cables = np.arange(endpoints), np.flatnonzero(wiring.tail < endpoints)[::-1]
+    leaf[wiring.tail[cables]] = wiring.head[cables]
+    low = np.minimum(level[wiring.tail], level[wiring.head])
+    high = np.maximum(level[wiring.tail], level[wiring.head])
+    found, counts = [], [0]
+    for height in range(min(int(level.max()), _DEEPEST) + 1):
+        inside = (low > 0) & (high <= height)
+        labels = components(wiring.tail[inside], wiring.head[inside], wiring.nodes)[leaf]
+        _, first, dense = np.unique(labels, return_index=True, return_inverse=True)
+        if len(first) not in (1, counts[-1]):
+            found.append(np.argsort(np.argsort(first))[dense])
+            counts.append(len(first))
+    return found
