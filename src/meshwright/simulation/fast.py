@@ -28,7 +28,7 @@ class Effort:
 
     exchanges: int = 400_000
     """Contended collectives inside passes. Past it, an action's are gathered into bursts."""
-    solved_entries: int = 100_000_000
+    solved_entries: int = 20_000_000
     """Link weights visited in solving for rates. Past it, changes are solved together."""
 
 
@@ -58,7 +58,7 @@ def run_fast(
     bounds = offsets(np.array([len(code.kind) for code in codes]))
     code, cells = _code(codes), _cells(ensemble, bounds, [seconds for seconds, _ in tables])
     horizon = float(causes.sum(axis=1).max())
-    allowance = effort.solved_entries * (1 + len(ensemble.usage.link) / 5e6)
+    allowance = effort.solved_entries * (1 + len(ensemble.usage.link) / 2e6)
     sharing = new_sharing(ensemble.usage, ensemble.pace, ensemble.links)
     engine.run(code, cells, _queues(ensemble, codes), sharing, horizon / allowance, horizon)
     assert (cells.next == cells.end).all(), "the program deadlocked"
