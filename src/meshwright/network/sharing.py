@@ -179,7 +179,9 @@ def _collect(state: Sharing) -> tuple[int, int]:
     while place < state.counters[_CHANGED]:
         demand = problem.demand[place]
         active, per_rate = state.active[demand], 1 / state.pace[demand]
-        for entry in range(state.start[demand], state.start[demand + 1] if active or allowance >= 0 else 0):
+        for entry in range(
+            state.start[demand], state.start[demand + 1] if active or allowance >= 0 else 0
+        ):
             link = np.uint32(state.link[np.uint64(entry)])
             # A changed demand may have relieved a link, whose other users can then speed up.
             spreads = place < changed
@@ -205,7 +207,9 @@ def _spread(state: Sharing, link: Number, allowance: int) -> int:
     allowance -= state.first_user[link + 1] - state.first_user[link]
     users = state.active_list if allowance < 0 else state.user
     first = 0 if allowance < 0 else state.first_user[link]
-    for slot in range(first, state.counters[_ACTIVE] if allowance < 0 else state.first_user[link + 1]):
+    for slot in range(
+        first, state.counters[_ACTIVE] if allowance < 0 else state.first_user[link + 1]
+    ):
         if state.active[users[slot]]:
             _include(state, np.int64(users[slot]))
     return allowance

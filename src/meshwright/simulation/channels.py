@@ -19,6 +19,8 @@ from meshwright.program.compiler import Program
 from meshwright.program.ranks import CAUSES, RankGrid
 from meshwright.program.steps import Channel, Exchange, Run, Start
 
+_MOST_GROUPS_APART = 16
+
 
 @dataclass
 class Usage:
@@ -143,13 +145,13 @@ class Wired:
 def wire_channels(
     seating: Seating, usage: dict[Channel, Usage], cells: Ints | None
 ) -> dict[Channel, Wired]:
-    """Groups that share a cell become one demand. Without cells, each group is its own."""
+    """Most groups that share a cell become one demand. Without cells, each group is its own."""
     wired, pricers = {}, {}
     for channel, used in usage.items():
         groups = seating.seat_groups(channel)
         seat_owner = np.empty(seating.grid.seats, dtype=np.int64)
         seat_owner[groups] = np.arange(len(groups))[:, None]
-        if cells is not None:
+        if cells is not None and not _runs_apart(channel, used, cells, seat_owner):
             seat_owner = connect([cells, seat_owner])
         key = routes_of(channel), used.stages.tobytes()
         if key not in pricers:
@@ -157,6 +159,12 @@ def wire_channels(
             pricers[key] = Pricer(seating.cluster, channel.collective, placed)
         wired[channel] = Wired(used, seat_owner, pricers[key].best(used.typical_size))
     return wired
+
+
+def _runs_apart(channel: Channel, used: Usage, cells: Ints, seat_group: Ints) -> bool:
+    """Data-parallel groups have long queues of buckets, in which a quick one gets far ahead."""
+    background = not used.blocking and channel.axis != "pp"
+    return background and len(np.unique(seat_group[cells == 0])) <= _MOST_GROUPS_APART
 
 
 def find_cells(seating: Seating, usage: dict[Channel, Usage]) -> Ints:

@@ -40,6 +40,7 @@ class Cells(NamedTuple):
     first_segment: Ints
     segment_seconds: Floats
     demand_at: Ints
+    columns: Ints
     issued: Ints
     waiting_for: Ints
     waited: Floats
@@ -111,25 +112,31 @@ def _advance(code: Code, cells: Cells, queues: Queues, sharing: Sharing, cell: N
         if kind == WORK:
             clock += cells.segment_seconds[cells.first_segment[cell] + slot]
         elif kind == START:
-            demand = np.int64(cells.demand_at[cell, slot])
-            operation = queues.first_operation[demand] + cells.issued[cell, slot]
+            for column in range(cells.columns[slot], cells.columns[slot + 1]):
+                demand = np.int64(cells.demand_at[cell, column])
+                operation = queues.first_operation[demand] + cells.issued[cell, slot]
+                queues.joined[operation] += 1
+                queues.instruction[operation] = at
+                queues.ready[operation] = max(queues.ready[operation], clock)
+                if queues.joined[operation] == queues.senders[demand]:
+                    _schedule(code, cells, queues, sharing, demand)
             cells.issued[cell, slot] += 1
-            queues.joined[operation] += 1
-            queues.instruction[operation] = at
-            queues.ready[operation] = max(queues.ready[operation], clock)
-            _schedule(code, cells, queues, sharing, demand)
         else:
-            demand = np.int64(cells.demand_at[cell, slot])
             needed = cells.issued[cell, slot] if kind == WAIT_OWN else code.number[at]
-            if queues.done[demand] < needed:
-                cells.waiting_for[cell] = demand
+            sent = arrived = clock
+            for column in range(cells.columns[slot], cells.columns[slot + 1]):
+                demand = np.int64(cells.demand_at[cell, column])
+                if queues.done[demand] < needed:
+                    cells.waiting_for[cell] = demand
+                    break
+                operation = queues.first_operation[demand] + needed - 1
+                arrived = max(arrived, queues.finished[operation])
+                sent = max(sent, queues.ready[operation]) if kind == RECEIVE else sent
+            if cells.waiting_for[cell] >= 0:
                 break
-            operation = queues.first_operation[demand] + needed - 1
-            idle = max(0.0, queues.ready[operation] - clock) if kind == RECEIVE else 0.0
-            wait = max(0.0, queues.finished[operation] - clock)
-            cells.waited[cell, -1] += idle
-            cells.waited[cell, slot] += wait - idle
-            clock = max(clock, queues.finished[operation])
+            cells.waited[cell, -1] += sent - clock
+            cells.waited[cell, slot] += arrived - sent
+            clock = arrived
         if cells.watched[cell]:
             code.clock[at] = clock
         at += 1

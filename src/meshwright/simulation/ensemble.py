@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meshwright.arrays import Bools, Floats, Ints, max_by
+from meshwright.arrays import Bools, Floats, Ints, max_by, offsets, runs
 from meshwright.fabric.fabric import Fabric
 from meshwright.network.demands import Demands
 from meshwright.program.partition import Partition
@@ -24,7 +24,9 @@ class Ensemble:
     multiplicity: Floats
     """How many alike cells each one stands for."""
     demand_at: Ints
-    """By cell and slot; -1 where the stage does not use the slot."""
+    """By cell and column; -1 where the stage does not use the column's slot."""
+    columns: Ints
+    """Slot s has the columns from `columns[s]` up to `columns[s + 1]`, one for each demand."""
     lane: Ints
     """For each demand, a number shared by those of one channel and stage."""
     latency: Floats
@@ -32,6 +34,10 @@ class Ensemble:
     pace: Floats
     usage: Demands
     links: int
+
+    @property
+    def column_slots(self) -> Ints:
+        return runs(np.diff(self.columns))[0]
 
     @property
     def contended(self) -> Bools:
@@ -43,21 +49,26 @@ def build_ensemble(
 ) -> Ensemble:
     """`slowdown` is by stage and seat. A cell moves at the pace of its slowest rank."""
     pp, per_stage = partition.layout.pp, int(cells.max()) + 1
-    first_seat = np.unique(cells, return_index=True)[1]
-    demand_at = np.full((pp, per_stage, 2 * len(wired)), -1, dtype=np.int32)
+    owners_at = [_owners_by_cell(wire, cells) for wire in wired.values()]
+    widths = [
+        width
+        for channel, owners in zip(wired, owners_at, strict=True)
+        for width in (owners.shape[1], int(channel.axis == "pp"))
+    ]
+    columns = offsets(np.array(widths, dtype=np.int64))
+    demand_at = np.full((pp, per_stage, columns[-1]), -1, dtype=np.int32)
     lanes, turns, first = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 0
     turn_names: dict[object, int] = {}
     for index, (channel, wire) in enumerate(wired.items()):
         stages, owners = wire.usage.stages, np.arange(wire.per_stage)
-        demands = (
-            first + np.arange(len(stages))[:, None] * wire.per_stage + wire.seat_owner[first_seat]
-        )
-        demand_at[stages, :, 2 * index] = demands
-        if channel.axis == "pp":
-            demand_at[(stages + channel.shift) % pp, :, 2 * index + 1] = demands
+        demands = first + np.arange(len(stages))[:, None, None] * wire.per_stage + owners_at[index]
+        own, incoming, end = columns[2 * index : 2 * index + 3]
+        demand_at[stages, :, own:incoming] = demands
+        if end > incoming:
+            demand_at[(stages + channel.shift) % pp, :, incoming:end] = demands
         lanes.append(np.repeat(index * pp + stages, wire.per_stage))
         name = turn_names.setdefault(_turn(partition, channel, wire), len(turn_names))
-        turns.append(((name * pp + stages[:, None]) * per_stage + owners).ravel())
+        turns.append(((name * pp + stages[:, None]) * len(cells) + owners).ravel())
         first += len(stages) * wire.per_stage
     wires, nothing = wired.values(), np.zeros(0)
     usage, links = binding_links(
@@ -67,7 +78,8 @@ def build_ensemble(
         stage=np.repeat(np.arange(pp), per_stage),
         slowdown=np.concatenate([max_by(cells, row, per_stage) for row in slowdown]),
         multiplicity=np.ones(pp * per_stage),
-        demand_at=demand_at.reshape(pp * per_stage, 2 * len(wired)),
+        demand_at=demand_at.reshape(pp * per_stage, columns[-1]),
+        columns=columns,
         lane=np.concatenate(lanes),
         latency=np.concatenate([nothing, *(wire.price.latency for wire in wires)]),
         seconds_per_byte=np.concatenate(
@@ -77,6 +89,13 @@ def build_ensemble(
         usage=usage,
         links=links,
     )
+
+
+def _owners_by_cell(wire: Wired, cells: Ints) -> Ints:
+    """The demands that each cell joins. One with fewer than others lists some twice."""
+    cell, owner = np.divmod(np.unique(cells * wire.per_stage + wire.seat_owner), wire.per_stage)
+    counts = np.bincount(cell)[:, None]
+    return np.asarray(owner[offsets(counts[:, 0])[:-1, None] + np.arange(counts.max()) % counts])
 
 
 def _turn(partition: Partition, channel: Channel, wire: Wired) -> object:

@@ -28,7 +28,7 @@ class Effort:
 
     exchanges: int = 400_000
     """Contended collectives inside passes. Past it, an action's are gathered into bursts."""
-    solved_entries: int = 20_000_000
+    solved_entries: int = 10_000_000
     """Link weights visited in solving for rates. Past it, changes are solved together."""
 
 
@@ -37,14 +37,7 @@ def run_fast(
 ) -> Timeline:
     slots = {channel: 2 * index for index, channel in enumerate(channels)}
     members = [np.flatnonzero(ensemble.stage == stage) for stage in range(len(program.stages))]
-    contended = [
-        {
-            c
-            for c, slot in slots.items()
-            if np.append(ensemble.contended, False)[ensemble.demand_at[own, slot]].any()
-        }
-        for own in members
-    ]
+    contended = [_contended(channels, ensemble, own) for own in members]
     slices = _slices(program, members, contended, effort)
     codes = [
         StageLowering(timer, slots, busy, slices).lower(stage)
@@ -75,6 +68,11 @@ def run_fast(
     return Timeline(end, dict(zip(BREAKDOWN, means.tolist(), strict=True)), actions)
 
 
+def _contended(channels: list[Channel], ensemble: Ensemble, cells: Ints) -> set[Channel]:
+    busy = np.append(ensemble.contended, False)[ensemble.demand_at[cells]].any(axis=0)
+    return {channels[slot // 2] for slot in ensemble.column_slots[busy]}
+
+
 def _slices(
     program: Program, members: list[Ints], contended: list[set[Channel]], effort: Effort
 ) -> int | None:
@@ -103,7 +101,7 @@ def _code(codes: list[StageCode]) -> engine.Code:
 
 
 def _cells(ensemble: Ensemble, bounds: Ints, tables: list[Floats]) -> engine.Cells:
-    count, slots = ensemble.demand_at.shape
+    count, slots = len(ensemble.stage), len(ensemble.columns) - 1
     widths = np.array([table.shape[1] for table in tables])
     return engine.Cells(
         next=bounds[ensemble.stage],
@@ -112,6 +110,7 @@ def _cells(ensemble: Ensemble, bounds: Ints, tables: list[Floats]) -> engine.Cel
         first_segment=offsets(widths[ensemble.stage]),
         segment_seconds=np.concatenate([table.ravel() for table in tables]),
         demand_at=np.ascontiguousarray(ensemble.demand_at),
+        columns=ensemble.columns,
         issued=np.zeros((count, slots), dtype=np.int32),
         waiting_for=np.full(count, -1),
         waited=np.zeros((count, slots + 1)),
@@ -121,9 +120,10 @@ def _cells(ensemble: Ensemble, bounds: Ints, tables: list[Floats]) -> engine.Cel
 
 
 def _queues(ensemble: Ensemble, codes: list[StageCode]) -> engine.Queues:
-    count, slots = len(ensemble.lane), ensemble.demand_at.shape[1]
-    cell, slot = np.nonzero(ensemble.demand_at >= 0)
-    demand, sends = ensemble.demand_at[cell, slot], slot % 2 == 0
+    count, slots = len(ensemble.lane), len(ensemble.columns) - 1
+    cell, column = np.nonzero(ensemble.demand_at >= 0)
+    slot = ensemble.column_slots[column]
+    demand, sends = ensemble.demand_at[cell, column], slot % 2 == 0
     starts = np.array(
         [np.bincount(code.slot[code.kind == engine.START], minlength=slots) for code in codes]
     )

@@ -139,7 +139,10 @@ def segment_seconds(
             seconds[:, index] = item.seconds * slowdown
             causes[:, BREAKDOWN.index(item.cause)] += uses[index] * seconds[:, index]
             continue
-        demand, hidden = ensemble.demand_at[cells, slots[item.channel]], item.hidden * slowdown
+        demand, hidden = (
+            ensemble.demand_at[cells, ensemble.columns[slots[item.channel]]],
+            item.hidden * slowdown,
+        )
         transfer = item.repeats * (
             ensemble.latency[demand] + item.size * ensemble.seconds_per_byte[demand]
         )

@@ -31,6 +31,7 @@ def fold_alike(ensemble: Ensemble) -> Ensemble:
             usage.link,
             usage.weight,
             ensemble.demand_at,
+            ensemble.column_slots,
             cells,
             demands,
             links,
@@ -70,6 +71,7 @@ def _quotient(ensemble: Ensemble, cells: Hashes, demands: Hashes, links: Hashes)
         slowdown=ensemble.slowdown[cell],
         multiplicity=np.bincount(cell_class).astype(float),
         demand_at=np.append(demand_class, -1)[ensemble.demand_at[cell]].astype(np.int32),
+        columns=ensemble.columns,
         lane=ensemble.lane[demand],
         latency=ensemble.latency[demand],
         seconds_per_byte=ensemble.seconds_per_byte[demand],
@@ -85,6 +87,7 @@ def _refine(
     link: Ints,
     usage: Floats,
     demand_at: Ints,
+    slots: Ints,
     cells: Hashes,
     demands: Hashes,
     links: Hashes,
@@ -99,7 +102,7 @@ def _refine(
             demands[demand] += scramble(links[link[entry]], rounded(usage[entry]))
     for cell in range(len(cells)):
         colour = cells[cell]
-        for slot in range(demand_at.shape[1]):
-            if demand_at[cell, slot] >= 0:
-                demands[demand_at[cell, slot]] += scramble(colour, np.uint64(slot))
-                cells[cell] += scramble(old[demand_at[cell, slot]], np.uint64(slot))
+        for column in range(demand_at.shape[1]):
+            if demand_at[cell, column] >= 0:
+                demands[demand_at[cell, column]] += scramble(colour, np.uint64(slots[column]))
+                cells[cell] += scramble(old[demand_at[cell, column]], np.uint64(slots[column]))
