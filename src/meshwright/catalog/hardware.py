@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from meshwright.catalog.packets import PacketFigures
 from meshwright.documents.schema import (
@@ -14,11 +16,13 @@ from meshwright.documents.schema import (
     Fraction,
     PortSpeed,
     Power,
+    Ratio,
     Seconds,
     Size,
 )
 
 Routing = Literal["ecmp", "adaptive", "spray"]
+Axes = Annotated[tuple[Count, ...], Field(min_length=1, max_length=3)]
 
 
 class Accelerator(Document):
@@ -51,6 +55,23 @@ class System(Document):
     scale_up_latency: Seconds
     scale_up_reduction_efficiency: Efficiency | None = None
     """Share of the link rate reached when the switch does the sums; absent if it cannot."""
+    scale_up_topology: Literal["switched", "torus", "full-mesh", "boardfly"] = "switched"
+    """Without a switch, `scale_up` is the sum over a chip's links and the latency is a hop's."""
+    scale_up_rack: Count | None = None
+    """GPUs on one rack's scale-up switches, where a domain spans racks."""
+    scale_up_oversubscription: Ratio = 1.0
+    scale_up_rack_latency: Seconds = 0.0
+    """What crossing to another rack adds."""
+    torus_shape: Axes | None = None
+    """A whole pod."""
+    torus_unit: Axes | None = None
+    """A slice is a whole number of these along each axis."""
+    torus_weights: Axes | None = None
+    """The relative speed of each axis's links."""
+    ocs: bool = False
+    """Whether the pod is cubes joined by optical circuit switches."""
+    ocs_ports: Annotated[Count, Field(ge=2)] = 136
+    ocs_rewire_time: Seconds = 10.0
     nic: PortSpeed
     nics_per_node: Count | None = None
     """By default one for each GPU."""

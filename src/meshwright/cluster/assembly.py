@@ -10,13 +10,12 @@ from meshwright.cluster import clos_networks
 from meshwright.cluster.document import ClusterSpec
 from meshwright.cluster.faults import apply_faults
 from meshwright.cluster.parts import Parts, look_up_parts
+from meshwright.cluster.scale_up import DIRECT_TOPOLOGIES, build_scale_up, scale_up_notes
 from meshwright.errors import require_choice
 from meshwright.fabric.clos import Clos
 from meshwright.fabric.fabric import Fabric, Rails
 from meshwright.fabric.graph import Graph, Paths
 from meshwright.fabric.hosts import Hosts
-from meshwright.fabric.links import LinkKind
-from meshwright.fabric.switched_domains import SwitchedDomains
 
 TOPOLOGIES: dict[str, Callable[[Parts, Hosts, Paths], tuple[Graph, Rails]]] = {
     "clos": clos_networks.clos,
@@ -49,7 +48,7 @@ class Cluster:
 
 def assemble(spec: ClusterSpec, catalog: Catalog, seed: int = 0) -> Cluster:
     parts = look_up_parts(spec, catalog)
-    require_choice("fabric.topology", parts.topology, TOPOLOGIES)
+    require_choice("fabric.topology", parts.topology, [*TOPOLOGIES, *DIRECT_TOPOLOGIES])
     hashed = parts.routing == "ecmp"
     fabric = _build_fabric(parts, Paths(hashed, spec.fabric.queue_pairs if hashed else 1), seed)
     return Cluster(parts, fabric, _notes(parts, fabric))
@@ -60,14 +59,13 @@ def _build_fabric(parts: Parts, paths: Paths, seed: int) -> Fabric:
     sockets = None if parts.transport.rdma else system.tcp_bandwidth
     hosts = Hosts(gpus, system.gpus_per_node, system.nics, system.host_link, sockets)
     scale_out, rails = TOPOLOGIES[parts.topology](parts, hosts, paths)
-    link = LinkKind(system.scale_up, system.scale_up_efficiency, system.scale_up_latency)
-    scale_up = SwitchedDomains(gpus, system.domain, link)
+    scale_up = build_scale_up(parts.spec, parts.written_system, system.domain)
     intact = Fabric(scale_up, system.domain, hosts, scale_out, rails, seed)
     return apply_faults(intact, parts.spec.faults or ())
 
 
 def _notes(parts: Parts, fabric: Fabric) -> tuple[str, ...]:
-    notes = []
+    notes = scale_up_notes(parts.spec, fabric.scale_up)
     if fabric.damage and fabric.damage.losses():
         notes.append(f"Jobs keep off the damage: {' and '.join(fabric.damage.losses())}.")
     if isinstance(fabric.scale_out, Clos):

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from meshwright.catalog.hardware import Routing
+from meshwright.catalog.hardware import Axes, Routing
 from meshwright.catalog.packets import PacketFigures
 from meshwright.cluster.fault_spec import Fault
-from meshwright.documents.schema import Count, Document, Ratio, reject
+from meshwright.documents.schema import Count, Document, Index, Ratio, reject
 from meshwright.errors import InputError
 
 CLUSTER_VERSION = 1
@@ -57,6 +57,14 @@ class FabricSpec(Document):
     packet: Annotated[dict[str, Any], AfterValidator(_packet_figures)] | None = None
     """Changes to the transport's figures for the packet engine."""
     optics: Literal["pluggable", "cpo"] = "pluggable"
+    shape: Axes | None = None
+    wrap: Annotated[tuple[bool, ...], BeforeValidator(_as_list)] | None = None
+    twisted: bool = False
+    ocs: bool | None = None
+    slice: Axes | None = None
+    """The tori into which circuit switches cut the pod."""
+    spare_cubes: Index = 0
+    failed_cubes: Annotated[tuple[Index, ...], BeforeValidator(_as_list)] = ()
 
 
 class ClusterSpec(Document):

@@ -10,6 +10,7 @@ from typing import Any
 from meshwright.catalog.store import Catalog, presets
 from meshwright.cluster.assembly import Cluster, assemble
 from meshwright.cluster.document import CLUSTER_VERSION, MAX_GPUS, ClusterSpec
+from meshwright.cluster.scale_up import sliced_for_job
 from meshwright.documents.files import PathLike, is_file
 from meshwright.documents.schema import check_version
 from meshwright.documents.trees import Tree, read_tree
@@ -31,7 +32,8 @@ def find_cluster(
         raise InputError(
             f"is more than {found.name} has", field="--gpus", value=gpus, remedy=remedy
         )
-    return found
+    sliced = sliced_for_job(found.parts.spec, found.parts.written_system, gpus or found.gpus)
+    return found if sliced is found.parts.spec else assemble(sliced, catalog, seed)
 
 
 def parse_cluster(tree: Tree, catalog: Catalog, seed: int = 0) -> Cluster:

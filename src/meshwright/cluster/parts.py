@@ -9,6 +9,7 @@ from meshwright.catalog.hardware import Accelerator, Routing, Switch, System, Tr
 from meshwright.catalog.library import Library
 from meshwright.catalog.store import Catalog
 from meshwright.cluster.document import ClusterSpec
+from meshwright.cluster.scale_up import DIRECT_TOPOLOGIES, with_domain
 from meshwright.documents.schema import Document
 from meshwright.errors import InputError
 
@@ -19,6 +20,8 @@ _Entry = TypeVar("_Entry", bound=Document)
 class Parts:
     spec: ClusterSpec
     system: System
+    written_system: System
+    """Before its domain was cut to this cluster's slices."""
     accelerator: Accelerator
     switch: Switch
     transport: Transport
@@ -28,7 +31,9 @@ class Parts:
 
     @property
     def topology(self) -> str:
-        return self.spec.fabric.topology or self.system.topology
+        """Of the scale-out network."""
+        written = self.spec.fabric.topology or self.system.topology
+        return "clos" if written in DIRECT_TOPOLOGIES else written
 
     @property
     def routing(self) -> Routing:
@@ -46,7 +51,9 @@ def look_up_parts(spec: ClusterSpec, catalog: Catalog) -> Parts:
         used.append((schema, str(base)))
         return catalog.get(schema, str(base), field, changes)
 
-    system = entry(System, spec.system, "system")
+    written_system = entry(System, spec.system, "system")
+    _check_system(written_system)
+    system = with_domain(spec, written_system)
     _check_system(system)
     # The reference switch follows the NIC, so that a slower NIC does not also change the radix.
     reference: dict[str, Any] = {"base": system.switch, "speed": f"{system.nic!r} B/s"}
@@ -56,6 +63,7 @@ def look_up_parts(spec: ClusterSpec, catalog: Catalog) -> Parts:
     return Parts(
         spec=spec,
         system=system,
+        written_system=written_system,
         accelerator=entry(Accelerator, system.accelerator, "system.accelerator"),
         switch=entry(Switch, switch, "fabric.switch"),
         transport=entry(Transport, spec.fabric.transport, "fabric.transport"),
@@ -65,6 +73,10 @@ def look_up_parts(spec: ClusterSpec, catalog: Catalog) -> Parts:
 
 
 def _check_system(system: System) -> None:
+    for key in ("torus_unit", "torus_weights"):
+        if getattr(system, key) and len(getattr(system, key)) != len(system.torus_shape or ()):
+            remedy = "Give it as many numbers as system.torus_shape."
+            raise InputError("is not one for each axis", field=f"system.{key}", remedy=remedy)
     if system.domain % system.gpus_per_node:
         raise InputError(
             f"is not whole nodes of {system.gpus_per_node} GPUs",

@@ -9,10 +9,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from meshwright.collectives.patterns.direct import AllToAll, Pairwise, Server, Shift
+from meshwright.collectives.patterns.grids import MultiAxis
 from meshwright.collectives.patterns.rings import LaneRings, Rings
 from meshwright.collectives.patterns.switches import DomainSwitch, NetworkSwitch
 from meshwright.collectives.patterns.trees import Chains, LaneTrees
 from meshwright.collectives.schedule import Schedule, Shape, Stage
+from meshwright.fabric.direct import DirectDomains
+from meshwright.fabric.fabric import Fabric
 
 
 class Collective(NamedTuple):
@@ -38,10 +41,22 @@ class Algorithm:
     """Whether the collective library can choose it by itself."""
     reduces_in_domain: bool = False
     reduces_in_network: bool = False
+    lacks: Callable[[Fabric], str | None] = lambda _: None
+    """What to do instead, on a fabric that it is not made for."""
 
 
 def ring(shape: Shape, collective: Collective) -> Schedule:
     return ((Rings(shape, collective.kind),),)
+
+
+def multi_axis(shape: Shape, collective: Collective) -> Schedule:
+    return ((MultiAxis(shape, collective.kind),),)
+
+
+def _lacks_axes(fabric: Fabric) -> str | None:
+    if isinstance(fabric.scale_up, DirectDomains):
+        return None
+    return "Use a torus, a Boardfly or a full mesh, such as tpu-v4."
 
 
 def tree(shape: Shape, _: Collective) -> Schedule:
@@ -105,6 +120,7 @@ def _between(shape: Shape, pattern: type[LaneTrees | LaneRings | NetworkSwitch])
 
 
 _RING = Algorithm(ring, "ring")
+_FITTED = {"multi-axis": Algorithm(multi_axis, "ring", lacks=_lacks_axes)}
 ALGORITHMS: dict[str, dict[str, Algorithm]] = {
     "all-reduce": {
         "ring": _RING,
@@ -114,12 +130,13 @@ ALGORITHMS: dict[str, dict[str, Algorithm]] = {
         "nvls-sharp": Algorithm(
             nvls_sharp, "switch", reduces_in_domain=True, reduces_in_network=True
         ),
+        **_FITTED,
         "hierarchical": Algorithm(hierarchical, "ring", in_library=False),
         "halving-doubling": Algorithm(halving_doubling, "direct", in_library=False),
         "parameter-server": Algorithm(parameter_server, "direct", in_library=False),
     },
-    "reduce-scatter": {"ring": _RING},
-    "all-gather": {"ring": _RING},
+    "reduce-scatter": {"ring": _RING, **_FITTED},
+    "all-gather": {"ring": _RING, **_FITTED},
     "broadcast": {"ring": _RING},
     "reduce": {"ring": _RING},
     "all-to-all": {"direct": Algorithm(all_to_all, "direct")},

@@ -100,7 +100,7 @@ def _candidates(cluster: Cluster, collective: Collective, choice: str) -> dict[s
     if choice in known:
         if remedy := _missing(cluster, known[choice]):
             raise InputError(
-                "needs switches that can sum", field="--algorithm", value=choice, remedy=remedy
+                "cannot run on this cluster", field="--algorithm", value=choice, remedy=remedy
             )
         return {choice: known[choice]}
     return {
@@ -115,4 +115,4 @@ def _missing(cluster: Cluster, algorithm: Algorithm) -> str | None:
         return "Use a system whose scale-up switches can, such as dgx-h100."
     if algorithm.reduces_in_network and not cluster.parts.spec.fabric.in_network_reduction:
         return "Set fabric.in_network_reduction: true in the cluster file."
-    return None
+    return algorithm.lacks(cluster.fabric)

@@ -9,6 +9,8 @@ import numpy as np
 from meshwright.arrays import Ints, offsets, runs
 from meshwright.errors import require_choice
 from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.torus import Torus
+from meshwright.placement.torus_axes import along_axes
 
 STRATEGIES = ("packed", "random", "optimized")
 
@@ -22,6 +24,10 @@ def place(fabric: Fabric, ranks: int, strategy: str, blocks: Sequence[int] = ())
         if fabric.gpus % fabric.hosts.gpus_per_node:
             nodes[-1] = len(nodes)  # a part-filled node goes last, so that it shifts no other
         gpus = gpus[np.argsort(nodes[gpus // fabric.hosts.gpus_per_node], kind="stable")]
+    elif isinstance(fabric.scale_up, Torus):
+        chips = along_axes(fabric.scale_up, ranks, blocks, greedy=strategy == "optimized")
+        chips = chips[np.isin(chips, gpus)]
+        gpus = chips if len(chips) >= ranks else gpus
     elif strategy == "optimized":
         gpus = _aligned(fabric, gpus, ranks, sorted({*blocks, ranks}, reverse=True))
     return gpus[:ranks]

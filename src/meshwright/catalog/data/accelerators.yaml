@@ -5,6 +5,12 @@ sources:
   a100: NVIDIA's A100 datasheet, second-hand
   nvl72: NVIDIA's NVL72 AI Factory reference architecture, second-hand
   torchtitan: https://github.com/pytorch/torchtitan/tree/b5bcd76c/benchmarks
+  tpu-v5e: https://docs.cloud.google.com/tpu/docs/v5e
+  tpu-v5p: https://cloud.google.com/tpu/docs/v5p-training
+  tpu-v6e: https://docs.cloud.google.com/tpu/docs/v6e
+  tpu-notes: notes on the TPU v4 paper (arXiv 2304.01433) and on Google's Ironwood post
+  tpu-8: Google Cloud's deep dive on TPU 8t and 8i
+  trainium2: https://github.com/aws-neuron/aws-neuron-sdk/blob/81ce03ae261e12925e53437a0f690478e6366155/about-neuron/arch/neuron-hardware/trainium2.rst
 accelerators:
   a100-80gb:
     bf16: {value: 312 TFLOP/s, source: ml-engineering}
@@ -112,3 +118,91 @@ accelerators:
     memory: {value: 288 GB, source: ml-engineering}
     memory_bandwidth: {value: 8.0 TB/s, source: ml-engineering}
     power: {value: 1400 W, source: ml-engineering}
+  tpu-v4:
+    bf16: {value: 275 TFLOP/s, source: ml-engineering}
+    matmul_bf16: {value: 248 TFLOP/s, assumption: 90% of the peak}
+    attention_bf16: {value: 148 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 2, assumption: the count of cores}
+    memory: {value: 32 GiB, source: ml-engineering}
+    memory_bandwidth: {value: 1.2 TB/s, source: ml-engineering}
+    power: {value: 192 W, source: tpu-notes}
+  tpu-v5e:
+    bf16: {value: 197 TFLOP/s, source: tpu-v5e}
+    matmul_bf16: {value: 177 TFLOP/s, assumption: 90% of the peak}
+    attention_bf16: {value: 106 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 1, assumption: the count of cores}
+    memory: {value: 16 GiB, source: tpu-v5e}
+    memory_bandwidth: {value: 0.819 TB/s, source: tpu-v5e}
+    power: {value: 150 W, assumption: no figure is published}
+  tpu-v5p:
+    bf16: {value: 459 TFLOP/s, source: tpu-v5p}
+    matmul_bf16: {value: 413 TFLOP/s, assumption: 90% of the peak}
+    attention_bf16: {value: 248 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 2, assumption: the count of cores}
+    memory: {value: 95 GiB, source: tpu-v5p}
+    memory_bandwidth: {value: 2.765 TB/s, source: tpu-v5p}
+    power: {value: 450 W, assumption: no figure is published}
+  tpu-v6e:
+    bf16: {value: 918 TFLOP/s, source: tpu-v6e}
+    matmul_bf16: {value: 734 TFLOP/s, assumption: 80% of the peak}
+    attention_bf16: {value: 441 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 1, assumption: the count of cores}
+    memory: {value: 32 GiB, source: tpu-v6e}
+    memory_bandwidth: {value: 1.638 TB/s, source: tpu-v6e}
+    power: {value: 350 W, assumption: no figure is published}
+  tpu-v7x:
+    bf16: {value: 2307 TFLOP/s, source: ml-engineering}
+    fp8: {value: 4614 TFLOP/s, source: ml-engineering}
+    matmul_bf16: {value: 1846 TFLOP/s, assumption: 80% of the peak}
+    matmul_fp8: {value: 3230 TFLOP/s, assumption: 70% of the peak}
+    attention_bf16: {value: 1107 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 2, assumption: the count of cores}
+    memory: {value: 192 GiB, source: tpu-notes}
+    memory_bandwidth: {value: 7.37 TB/s, source: tpu-notes}
+    power: {value: 900 W, assumption: "most of the 10 MW of a 9,216-chip pod"}
+  tpu-8t:
+    bf16: {value: 3150 TFLOP/s, assumption: a quarter of the fp4 peak}
+    fp8: {value: 6300 TFLOP/s, assumption: half of the fp4 peak}
+    fp4: {value: 12600 TFLOP/s, source: tpu-8}
+    matmul_bf16: {value: 2520 TFLOP/s, assumption: 80% of the peak}
+    matmul_fp8: {value: 4410 TFLOP/s, assumption: 70% of the peak}
+    matmul_fp4: {value: 7560 TFLOP/s, assumption: 60% of the peak}
+    attention_bf16: {value: 1512 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 2, assumption: the count of cores}
+    memory: {value: 216 GB, source: tpu-8}
+    memory_bandwidth: {value: 6.528 TB/s, source: tpu-8}
+    power: {value: 1000 W, assumption: no figure is published}
+  tpu-8i:
+    bf16: {value: 2525 TFLOP/s, assumption: a quarter of the fp4 peak}
+    fp8: {value: 5050 TFLOP/s, assumption: half of the fp4 peak}
+    fp4: {value: 10100 TFLOP/s, source: tpu-8}
+    matmul_bf16: {value: 2020 TFLOP/s, assumption: 80% of the peak}
+    matmul_fp8: {value: 3535 TFLOP/s, assumption: 70% of the peak}
+    matmul_fp4: {value: 6060 TFLOP/s, assumption: 60% of the peak}
+    attention_bf16: {value: 1212 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 2, assumption: the count of cores}
+    memory: {value: 288 GB, source: tpu-8}
+    memory_bandwidth: {value: 8.601 TB/s, source: tpu-8}
+    power: {value: 1000 W, assumption: no figure is published}
+  trainium2:
+    bf16: {value: 667 TFLOP/s, source: trainium2}
+    fp8: {value: 1299 TFLOP/s, source: trainium2}
+    matmul_bf16: {value: 534 TFLOP/s, assumption: 80% of the peak}
+    matmul_fp8: {value: 909 TFLOP/s, assumption: 70% of the peak}
+    attention_bf16: {value: 320 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 8, assumption: the count of cores}
+    memory: {value: 96 GiB, source: trainium2}
+    memory_bandwidth: {value: 2.9 TB/s, source: trainium2}
+    power: {value: 500 W, assumption: no figure is published}
+  rubin:
+    bf16: {value: 4000 TFLOP/s, source: ml-engineering}
+    fp8: {value: 17500 TFLOP/s, source: ml-engineering}
+    fp4: {value: 35000 TFLOP/s, source: ml-engineering}
+    matmul_bf16: {value: 3000 TFLOP/s, assumption: 75% of the peak}
+    matmul_fp8: {value: 11375 TFLOP/s, assumption: 65% of the peak}
+    matmul_fp4: {value: 19250 TFLOP/s, assumption: 55% of the peak}
+    attention_bf16: {value: 1800 TFLOP/s, assumption: 60% of the best matrix rate}
+    processors: {value: 224, assumption: the count of cores}
+    memory: {value: 288 GB, source: ml-engineering}
+    memory_bandwidth: {value: 22 TB/s, source: ml-engineering}
+    power: {value: 1800 W, assumption: no figure is published}

@@ -23,3 +23,20 @@ libraries:
       assumption: NCCL scores no send or receive; these are the ring's Simple figures
       value:
         Simple: {base: 8.4 us, local_hop: 3.4 us, network_hop: 14 us}
+  xla:
+    ring:
+      assumption: transfers are compiled into the program, so a hop costs little more than its link
+      value:
+        DMA: {base: 5 us, local_hop: 0.5 us, network_hop: 20 us}
+    tree:
+      assumption: as the ring
+      value:
+        DMA: {base: 5 us, local_hop: 0.5 us, network_hop: 20 us}
+    switch:
+      assumption: as the ring
+      value:
+        DMA: {base: 5 us, local_hop: 0.5 us, network_hop: 20 us}
+    direct:
+      assumption: as the ring
+      value:
+        DMA: {base: 5 us, local_hop: 0.5 us, network_hop: 20 us}

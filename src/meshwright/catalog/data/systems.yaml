@@ -6,6 +6,13 @@ sources:
   gb200: https://docs.nvidia.com/dgx-superpod/reference-architecture-scalable-infrastructure-gb200/latest/network-fabrics.html
   nvl72: NVIDIA's NVL72 AI Factory reference architecture, second-hand
   deepseek: DeepSeek, arXiv 2505.09343
+  tpus: https://github.com/jax-ml/scaling-book/blob/0819a7d8c55ddc113f5cba0285a5f97380cac1e3/tpus.md
+  tpu-hosts: https://github.com/jax-ml/scaling-book/blob/04d8de58b9f64e2d6cc1df469b8a36f506a0138d/tpus.md
+  tpu-notes: notes on the TPU v4 paper (arXiv 2304.01433) and on Google's optical switches
+  tpu-v5p: https://cloud.google.com/tpu/docs/v5p-training
+  tpu-v6e: https://docs.cloud.google.com/tpu/docs/v6e
+  tpu-8: Google Cloud's deep dive on TPU 8t and 8i
+  trn2: https://github.com/aws-neuron/aws-neuron-sdk/blob/81ce03ae261e12925e53437a0f690478e6366155/about-neuron/arch/neuron-hardware/trn2-arch.rst
 systems:
   dgx-a100:
     accelerator: {value: a100-80gb, source: superpod}
@@ -63,3 +70,120 @@ systems:
     nic: {value: 800 Gb/s, source: nvl72}
     host_link: {value: 121 GB/s, assumption: 16 lanes of PCIe 6}
     switch: {value: q3400, source: superpod}
+  gb200-nvl36x2:
+    base: gb200-nvl72
+    scale_up_rack: {value: 36, assumption: one domain over two racks}
+    scale_up_rack_latency: {value: 0.3 us, assumption: one more switch and a copper cable}
+  vera-rubin-nvl72:
+    base: gb300-nvl72
+    accelerator: {value: rubin, source: network}
+    scale_up: {value: 1800 GB/s, source: network}
+    nic: {value: 1600 Gb/s, assumption: "twice the GB300's, as announced"}
+    host_link: {value: 242 GB/s, assumption: 32 lanes of PCIe 6}
+    switch: {value: tomahawk6, assumption: a switch with ports of the NIC's speed}
+  vera-rubin-nvl576:
+    base: vera-rubin-nvl72
+    scale_up_domain: {value: 576, assumption: announced for 2027}
+    scale_up_rack: {value: 72, assumption: eight racks joined by optics}
+    scale_up_oversubscription: {value: 1, assumption: no figure is published}
+    scale_up_rack_latency: {value: 0.8 us, assumption: two more switches and 20 m of fibre}
+  vera-rubin-nvl1152:
+    base: vera-rubin-nvl576
+    scale_up_domain: {value: 1152, assumption: "announced for 2028; modelled with Rubin's figures"}
+    scale_up_rack: {value: 144, assumption: eight racks joined by optics}
+  mi300x:
+    accelerator: {value: mi300x, source: network}
+    gpus_per_node: {value: 8, source: network}
+    scale_up_topology: {value: full-mesh, source: network}
+    scale_up: {value: 448 GB/s, source: network}
+    scale_up_efficiency: {value: 0.75, assumption: a little below NVLink's}
+    scale_up_latency: {value: 0.3 us, assumption: as NVLink's}
+    nic: {value: 400 Gb/s, assumption: one NIC for each GPU}
+    host_link: {value: 63 GB/s, assumption: 16 lanes of PCIe 5}
+    tcp_bandwidth: {value: 100 Gb/s, assumption: a few socket threads for each NIC}
+    topology: {value: rail-optimized, assumption: as for other 8-GPU servers}
+    switch: {value: qm9700, assumption: as for other 8-GPU servers}
+  mi355x:
+    base: mi300x
+    accelerator: {value: mi355x, source: network}
+    scale_up: {value: 535.5 GB/s, source: network}
+  tpu-v4:
+    accelerator: {value: tpu-v4, source: tpus}
+    gpus_per_node: {value: 4, source: tpu-hosts}
+    scale_up_topology: {value: torus, source: tpus}
+    torus_shape: {value: [16, 16, 16], source: tpus}
+    torus_unit: {value: [2, 2, 1], source: tpu-hosts}
+    ocs: {value: true, source: tpu-notes}
+    ocs_ports: {value: 136, source: tpu-notes}
+    ocs_rewire_time: {value: 10 s, source: tpu-notes}
+    scale_up: {value: 270 GB/s, source: tpus}
+    scale_up_efficiency: {value: 0.95, assumption: the link figure is already below the nominal one}
+    scale_up_latency: {value: 0.5 us, source: tpu-hosts}
+    nic: {value: 200 Gb/s, source: tpu-hosts}
+    nics_per_node: {value: 1, assumption: a host's ports as one NIC}
+    host_link: {value: 16 GB/s, source: tpu-hosts}
+    tcp_bandwidth: {value: 200 Gb/s, assumption: the host can fill its NIC}
+    topology: {value: clos, assumption: a non-blocking data-centre network between slices}
+    switch: {value: qm9700, assumption: a 64-port switch stands for Google's own}
+    library: {value: xla, source: tpus}
+  tpu-v5e:
+    base: tpu-v4
+    accelerator: {value: tpu-v5e, source: tpus}
+    nic: {value: 100 Gb/s, assumption: "half of an 8-chip host's 2 x 100 Gb/s, for a 4-chip machine"}
+    torus_shape: {value: [16, 16], source: tpu-hosts}
+    torus_unit: {value: [2, 2], source: tpu-hosts}
+    ocs: {value: false, source: tpu-hosts}
+    scale_up: {value: 180 GB/s, source: tpus}
+  tpu-v5p:
+    base: tpu-v4
+    accelerator: {value: tpu-v5p, source: tpu-v5p}
+    torus_shape: {value: [16, 20, 28], source: tpu-hosts}
+    ocs_ports: {value: 300, assumption: "140 cubes need 280 ports, and 300-port switches are sold"}
+    scale_up: {value: 540 GB/s, source: scaling-book}
+    nic: {value: 200 Gb/s, source: tpu-v5p}
+  tpu-v6e:
+    base: tpu-v5e
+    accelerator: {value: tpu-v6e, source: tpu-v6e}
+    scale_up: {value: 400 GB/s, source: tpu-v6e}
+    scale_up_efficiency: {value: 0.86, assumption: "the same share of the nominal rate as on TPU v4"}
+    nic: {value: 400 Gb/s, assumption: "half of an 8-chip host's 4 x 200 Gb/s, for a 4-chip machine"}
+    host_link: {value: 32 GB/s, source: tpu-hosts}
+  tpu-v7x:
+    base: tpu-v5p
+    accelerator: {value: tpu-v7x, source: network}
+    torus_shape: {value: [16, 24, 24], assumption: "the most even shape of a pod's 9,216 chips"}
+    scale_up: {value: 600 GB/s, source: network}
+    scale_up_efficiency: {value: 0.86, assumption: "the same share of the nominal rate as on TPU v4"}
+    nic: {value: 400 Gb/s, assumption: 100 Gb/s a chip as on TPU v6e}
+    host_link: {value: 63 GB/s, assumption: 16 lanes of PCIe 5}
+  tpu-8t:
+    base: tpu-v7x
+    accelerator: {value: tpu-8t, source: tpu-8}
+    torus_shape: {value: [20, 20, 24], assumption: "the most even shape of a pod's 9,600 chips"}
+    ocs_ports: {value: 320, assumption: "150 cubes need 300 ports, and spares some more"}
+    scale_up: {value: 1200 GB/s, assumption: twice TPU v7x's}
+    nic: {value: 1600 Gb/s, assumption: 400 Gb/s a chip}
+  tpu-8i:
+    base: tpu-v7x
+    accelerator: {value: tpu-8i, source: tpu-8}
+    scale_up_topology: {value: boardfly, source: tpu-8}
+    scale_up_domain: {value: 1152, source: tpu-8}
+    torus_shape: {value: null, assumption: not a torus}
+    torus_unit: {value: null, assumption: not a torus}
+    scale_up: {value: 1200 GB/s, assumption: "twice TPU v7x's, over seven equal links"}
+  trainium2:
+    accelerator: {value: trainium2, source: trn2}
+    gpus_per_node: {value: 16, source: trn2}
+    scale_up_topology: {value: torus, source: trn2}
+    torus_shape: {value: [4, 4, 4], source: trn2}
+    torus_unit: {value: [4, 4, 1], source: trn2}
+    torus_weights: {value: [2, 2, 1], source: trn2}
+    scale_up: {value: 640 GB/s, assumption: "AWS's 1,280 GB/s is taken to add both directions"}
+    scale_up_efficiency: {value: 0.8, assumption: as NVLink's}
+    scale_up_latency: {value: 0.5 us, assumption: as a TPU's hop}
+    nic: {value: 200 Gb/s, source: trn2}
+    host_link: {value: 63 GB/s, assumption: 16 lanes of PCIe 5}
+    tcp_bandwidth: {value: 100 Gb/s, assumption: a few socket threads for each NIC}
+    topology: {value: clos, assumption: a non-blocking network stands for EFA's}
+    switch: {value: qm9700, assumption: a 64-port switch stands for AWS's own}
+    library: {value: xla, assumption: Neuron's collectives are taken to cost what XLA's do}

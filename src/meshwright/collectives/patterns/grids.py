@@ -1,0 +1,196 @@
+"""Collectives that run axis by axis, for chips that are joined without a switch.
+
+The buffer is cut into a part for each axis. Each part is reduced along its own axis first and then
+along the others, so all of a chip's links work at once. Domains are always the last axis.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, divisors, sum_by
+from meshwright.collectives.patterns.fitted import Fit, Fitted
+from meshwright.collectives.patterns.rings import Rings, ring_laps
+from meshwright.collectives.schedule import EdgePattern, Edges, Pattern, Shape, Step, Transfer
+from meshwright.fabric.direct import DirectDomains, equal_rows
+from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.torus import Torus
+
+_SHARE_STEPS = 60
+
+
+class Part(NamedTuple):
+    grid: Ints
+    """Members, with the axes in the order in which this part is reduced."""
+    share: Fraction
+
+
+@dataclass(frozen=True, eq=False)
+class GridExchange(EdgePattern):
+    """Along each axis two rings run in opposite directions, or the members send each to each."""
+
+    parts: tuple[Part, ...]
+    collective: str
+    cliques: bool
+
+    def steps(self) -> Iterator[Step]:
+        scatter = [
+            list(itertools.chain.from_iterable(together))
+            for together in itertools.zip_longest(
+                *(self._scatter(index) for index in range(len(self.parts))), fillvalue=[]
+            )
+        ]
+        if self.collective != "all-gather":
+            yield from scatter
+        if self.collective != "reduce-scatter":
+            for step in reversed(scatter):
+                yield [t._replace(src=t.dst, dst=t.src, add=False) for t in step]
+
+    def edges(self) -> Edges:
+        columns, repeats = [], [0.0]
+        passes = 2 if self.collective == "all-reduce" else 1
+        for index, (grid, share) in enumerate(self.parts):
+            held = float(share)
+            for axis, length in enumerate(grid.shape):
+                direct = self._direct(grid, axis)
+                laps = ring_laps(length, self.collective)
+                hops = list(range(1, length)) if direct else [1, -1] * (length > 1)
+                # The parts run side by side, so the first one's rounds stand for all.
+                place = np.indices(grid.shape)[axis].ravel() * (not direct)
+                rounds = (len(repeats) + place) * (index == 0)
+                if index == 0 and hops:
+                    repeats += [passes] if direct else [laps] * length
+                for hop in hops:
+                    amount = np.full(grid.size, held * laps / len(hops))
+                    columns.append(
+                        (grid.ravel(), np.roll(grid, -hop, axis).ravel(), amount, rounds)
+                    )
+                held /= length
+        src, dst, amount, rounds = (np.concatenate(c) for c in zip(*columns, strict=True))
+        size = self.parts[0].grid.size
+        _, first, edge = np.unique(src * size + dst, return_index=True, return_inverse=True)
+        return Edges(
+            src[first], dst[first], sum_by(edge, amount, 0), rounds[first], np.array(repeats)
+        )
+
+    def _direct(self, grid: Ints, axis: int) -> bool:
+        return self.cliques and axis < grid.ndim - 1
+
+    def _scatter(self, index: int) -> Iterator[Step]:
+        """The reduce-scatter of one part, which is the same slice of every member's chunk."""
+        grid, share = self.parts[index]
+        start = sum((part.share for part in self.parts[:index]), Fraction(0))
+        for axis, length in enumerate(grid.shape):
+            for hop in range(length - 1):
+                step = []
+                for at, (half, way) in itertools.product(
+                    np.ndindex(grid.shape), enumerate((1, -1))
+                ):
+                    final = (at[axis] - way * (hop + 1)) % length
+                    onward = final if self._direct(grid, axis) else (at[axis] + way) % length
+                    ends = int(grid[at]), int(grid[(*at[:axis], onward, *at[axis + 1 :])])
+                    for owner in np.ravel(grid[(*at[:axis], final)]).tolist():
+                        low = (owner + start + share * half / 2) / grid.size
+                        step.append(Transfer(*ends, low, low + share / (2 * grid.size), True))
+                yield step
+
+
+@dataclass(frozen=True)
+class MultiAxis(Fitted):
+    """Takes its axes from where the members are. Domains of unequal counts use plain rings."""
+
+    shape: Shape
+    collective: str
+
+    def typical(self) -> Pattern:
+        count = self.shape.counts[0]
+        if len(set(self.shape.counts)) > 1:
+            return Rings(self.shape, self.collective)
+        rows = max(d for d in divisors(count) if d * d <= count)
+        grids = _rotations(np.arange(count).reshape(rows, -1))
+        return self._over_domains(grids, [Fraction(1, len(grids))] * len(grids), cliques=False)
+
+    def fits(self, fabric: Fabric, groups: Ints) -> Iterator[Fit]:
+        graph, count = fabric.scale_up, self.shape.counts[0]
+        if not isinstance(graph, DirectDomains) or len(set(self.shape.counts)) > 1:
+            yield Fit(np.arange(len(groups)), groups, self.typical())
+            return
+        groups = np.sort(groups.reshape(len(groups), -1, count), axis=2)
+        places = np.sort(graph.coordinates(groups[:, 0]), axis=1)
+        lengths = 1 + np.count_nonzero(np.diff(places, axis=1), axis=1)
+        lengths[lengths.prod(axis=1) != count] = 0
+        for rows in equal_rows(lengths):
+            members = groups[rows]
+            if not lengths[rows[0]].all() and isinstance(graph, Torus):
+                members = np.take_along_axis(members, _snake(graph, members), axis=2)
+            grids, shares = _plan(
+                graph,
+                tuple(lengths[rows[0]].tolist()),
+                (members[0, 0] % graph.domain_size).astype(np.int64).tobytes(),
+            )
+            pattern = self._over_domains(grids, shares, graph.cliques)
+            yield Fit(rows, members.reshape(len(rows), -1), pattern)
+
+    def _over_domains(self, grids: list[Ints], shares: list[Fraction], cliques: bool) -> Pattern:
+        parts = tuple(
+            Part(grid[..., None] + self.shape.first, share)
+            for grid, share in zip(grids, shares, strict=True)
+            if share
+        )
+        return GridExchange(parts, self.collective, cliques)
+
+
+@functools.lru_cache(maxsize=64)
+def _plan(
+    graph: DirectDomains, lengths: tuple[int, ...], members: bytes
+) -> tuple[list[Ints], list[Fraction]]:
+    """One domain's grids, and the share of the buffer on each. Scattered chips are one axis."""
+    chips = np.frombuffer(members, dtype=np.int64)
+    grid = np.arange(len(chips))
+    if not all(lengths) or max(lengths) == len(chips):
+        return [grid], [Fraction(1)]
+    grids = _rotations(grid.reshape([length for length in lengths if length > 1], order="F"))
+    if isinstance(graph, Torus) and graph.twisted and lengths == graph.shape:
+        for axis in range(len(grids)):
+            if (closed := graph.twisted_rings(axis)) is not None:
+                grids[axis] = _rotations(closed)[axis]
+    return grids, _balanced(np.array([_seconds(graph, chips, grid) for grid in grids]))
+
+
+def _rotations(grid: Ints) -> list[Ints]:
+    return [grid.transpose(np.roll(np.arange(grid.ndim), -first)) for first in range(grid.ndim)]
+
+
+def _seconds(graph: DirectDomains, chips: Ints, grid: Ints) -> Floats:
+    """On each link of a domain, if the whole buffer went by this grid."""
+    edges = GridExchange((Part(grid[..., None], Fraction(1)),), "all-gather", graph.cliques).edges()
+    loads = graph.route(chips[edges.src], chips[edges.dst], np.zeros(0, np.uint64))
+    port, chip = np.divmod(loads.link, graph.chips)
+    seconds = loads.weight * edges.share[loads.owner] / graph.links.capacity[loads.link]
+    return sum_by(port * graph.domain_size + chip, seconds, graph.ports * graph.domain_size)
+
+
+def _balanced(seconds: Floats) -> list[Fraction]:
+    """The shares that leave the busiest link the least to do."""
+    scaled = np.round(seconds / seconds.max(), 9)
+    _, distinct = np.unique(np.sqrt(np.arange(2, len(scaled) + 2)) @ scaled, return_index=True)
+    leading = np.indices((_SHARE_STEPS + 1,) * (len(scaled) - 1)).reshape(len(scaled) - 1, -1).T
+    splits = np.column_stack([leading, _SHARE_STEPS - leading.sum(axis=1)])
+    splits = splits[splits[:, -1] >= 0]
+    best = splits[(splits @ scaled[:, distinct]).max(axis=1).argmin()]
+    return [Fraction(int(steps), _SHARE_STEPS) for steps in best]
+
+
+def _snake(torus: Torus, chips: Ints) -> Ints:
+    """The order that turns round at the end of each row, so that neighbours follow one another."""
+    places, key = torus.coordinates(chips), np.zeros_like(chips)
+    for axis, length in reversed(list(enumerate(torus.shape))):
+        key = key * length + np.where(key % 2, length - 1 - places[..., axis], places[..., axis])
+    return np.argsort(key, axis=-1)

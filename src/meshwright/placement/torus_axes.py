@@ -1,0 +1,76 @@
+"""Parallel axes onto torus axes, so that each group is a box or a lattice of chips."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from meshwright.arrays import Ints
+from meshwright.cluster.slices import Shape, factorings
+from meshwright.fabric.torus import Torus
+
+
+def along_axes(torus: Torus, ranks: int, blocks: Sequence[int], greedy: bool) -> Ints:
+    """The chips in rank order. The innermost axis chooses first.
+
+    It takes whole torus axes where it can, which leaves the others their own links. If `greedy`,
+    it takes the most bandwidth even by splitting axes.
+    """
+    size = torus.domain_size
+    box = _smallest_box(torus, min(ranks, size))
+    order, taken = np.zeros(1, dtype=np.int64), np.ones(len(box), dtype=np.int64)
+    for block in [*sorted(blocks), math.prod(box)]:
+        room = tuple((np.array(box) // taken).tolist())
+        degree = math.gcd(block // len(order), math.prod(room)) if block % len(order) == 0 else 1
+        factors = min(
+            _dividing(degree, room), key=lambda f: _preference(torus, f, room, taken, greedy)
+        )
+        for axis, factor in enumerate(factors):
+            steps = np.arange(factor) * taken[axis] * torus.strides[axis]
+            order = (steps[:, None] + order).ravel()
+            taken[axis] *= factor
+    return (np.arange(torus.domains)[:, None] * size + order).ravel()
+
+
+def _smallest_box(torus: Torus, ranks: int) -> Shape:
+    """The fewest chips that hold the ranks, then the fewest hops across."""
+    for chips in range(ranks, torus.domain_size):
+        boxes = [
+            box
+            for box in factorings(chips, len(torus.shape))
+            if all(length <= most for length, most in zip(box, torus.shape, strict=True))
+        ]
+        if boxes:
+            return min(boxes, key=lambda box: (_across(torus, box), box[::-1]))
+    return torus.shape
+
+
+def _across(torus: Torus, box: Shape) -> float:
+    """Hops, each counted by its slowness."""
+    return sum(
+        (length // 2 if wraps and length == whole else length - 1) / kind.speed
+        for length, whole, wraps, kind in zip(
+            box, torus.shape, torus.wraps, torus.kinds, strict=True
+        )
+    )
+
+
+def _dividing(degree: int, room: Shape) -> Iterator[Shape]:
+    for factors in factorings(degree, len(room)):
+        if not any(left % factor for left, factor in zip(room, factors, strict=True)):
+            yield factors
+
+
+def _preference(
+    torus: Torus, factors: Shape, room: Shape, taken: Ints, greedy: bool
+) -> tuple[float, float, Shape]:
+    """Lower is better. Groups that interleave along an axis share its links."""
+    split = sum(1 < factor < left for factor, left in zip(factors, room, strict=True))
+    bandwidth = 0.0
+    for axis, factor in enumerate(factors):
+        closed = torus.wraps[axis] and factor * taken[axis] == torus.shape[axis]
+        bandwidth += (factor > 1) * (1 + int(closed)) * torus.kinds[axis].speed / taken[axis]
+    first, second = (-bandwidth, float(split)) if greedy else (float(split), -bandwidth)
+    return first, second, factors[::-1]
