@@ -13,12 +13,14 @@ from meshwright.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from meshwright.api.collectives import time_collective
+    from meshwright.api.facility import describe_fabric
     from meshwright.api.flows import simulate_traffic
     from meshwright.api.lookup import list_catalog, load_model
     from meshwright.api.training import plan, simulate
 
 # Each function's module is imported on first use, which keeps `--help` and errors quick.
 _HOMES = {
+    "describe_fabric": "facility",
     "list_catalog": "lookup",
     "load_model": "lookup",
     "plan": "training",
@@ -31,6 +33,7 @@ __all__ = [
     "InputError",
     "MeshwrightError",
     "__version__",
+    "describe_fabric",
     "list_catalog",
     "load_model",
     "plan",

@@ -94,6 +94,7 @@ TIME = Dimension(
 LENGTH = Dimension(
     "length", "3 m or 100 km", {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3}, ("m", "km")
 )
+WEIGHT = Dimension("weight", "1500 kg", {"kg": 1.0, "t": 1e3, "lb": 0.45359237}, ("kg",))
 POWER = Dimension("power", "700 W or 30 MW", _prefixed("W"), ("W", "kW", "MW", "GW"))
 FLOP_RATE = Dimension(
     "compute rate",

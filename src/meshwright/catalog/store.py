@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from meshwright.catalog.hardware import Accelerator, Switch, System, Transport
 from meshwright.catalog.library import Library
+from meshwright.catalog.physical import Building, Chassis, Medium, Packaging, Server
 from meshwright.catalog.software import Software
 from meshwright.documents.files import PathLike
 from meshwright.documents.schema import Document, check_version
@@ -23,6 +24,11 @@ KINDS: dict[str, type[Document]] = {
     "accelerators": Accelerator,
     "systems": System,
     "switches": Switch,
+    "servers": Server,
+    "chassis": Chassis,
+    "media": Medium,
+    "optics": Packaging,
+    "buildings": Building,
     "transports": Transport,
     "software": Software,
     "libraries": Library,

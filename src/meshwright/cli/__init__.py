@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from meshwright.cli import lookup, network, training
+from meshwright.cli import facility, lookup, network, training
 from meshwright.cli.running import report_usage_error
 from meshwright.version import VERSION
 
@@ -27,6 +27,7 @@ for command in (
     training.simulate,
     network.collective,
     network.traffic,
+    facility.fabric,
     lookup.model,
     lookup.catalog,
 ):

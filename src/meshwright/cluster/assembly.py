@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from meshwright.catalog.store import Catalog
 from meshwright.cluster import clos_networks
+from meshwright.cluster.building import house
 from meshwright.cluster.document import ClusterSpec
 from meshwright.cluster.faults import apply_faults
 from meshwright.cluster.parts import Parts, look_up_parts
@@ -43,7 +44,8 @@ class Cluster:
         """This cluster with every path filled evenly: quick to route, and never slower."""
         if not self.fabric.scale_out.paths.hashed:
             return self
-        return Cluster(self.parts, _build_fabric(self.parts, Paths(), self.fabric.seed), self.notes)
+        even = _build_fabric(self.parts, Paths(), self.fabric.seed)
+        return Cluster(self.parts, replace(even, cable_delays=self.fabric.cable_delays), self.notes)
 
 
 def assemble(spec: ClusterSpec, catalog: Catalog, seed: int = 0) -> Cluster:
@@ -51,6 +53,7 @@ def assemble(spec: ClusterSpec, catalog: Catalog, seed: int = 0) -> Cluster:
     require_choice("fabric.topology", parts.topology, [*TOPOLOGIES, *DIRECT_TOPOLOGIES])
     hashed = parts.routing == "ecmp"
     fabric = _build_fabric(parts, Paths(hashed, spec.fabric.queue_pairs if hashed else 1), seed)
+    parts, fabric = house(parts, fabric, catalog)
     return Cluster(parts, fabric, _notes(parts, fabric))
 
 

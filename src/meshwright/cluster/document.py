@@ -75,4 +75,6 @@ class ClusterSpec(Document):
     system: CatalogEntry
     gpus: Annotated[Count, Field(le=MAX_GPUS)]
     fabric: FabricSpec = Field(default_factory=FabricSpec)
+    facility: CatalogEntry | None = None
+    """A building of the catalog, or changes to the standard one."""
     faults: Annotated[tuple[Fault, ...], Field(max_length=MAX_FAULTS)] | None = None

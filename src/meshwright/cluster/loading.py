@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,13 @@ def find_cluster(
         )
     sliced = sliced_for_job(found.parts.spec, found.parts.written_system, gpus or found.gpus)
     return found if sliced is found.parts.spec else assemble(sliced, catalog, seed)
+
+
+def blamed_on(
+    cluster: ClusterLike, catalog: Catalog, gpus: int | None
+) -> AbstractContextManager[None]:
+    """Give the cluster's file and line to errors that are found after it was read."""
+    return _find_tree(cluster, catalog, gpus).blamed()
 
 
 def parse_cluster(tree: Tree, catalog: Catalog, seed: int = 0) -> Cluster:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +45,8 @@ class Fabric:
     damage: Damage | None = None
     link_shares: Floats | None = None
     """What noise and other jobs leave of each link's speed. Routing does not know of it."""
+    cable_delays: Mapping[str, float] = field(default_factory=dict)
+    """What the floor plan adds to the latency of each link of a tier."""
 
     @property
     def gpus(self) -> int:
@@ -60,7 +63,8 @@ class Fabric:
             blocks = slowed(Links(blocks), self.link_shares).blocks
         if self.ideal:
             return Links(replace(block, efficiency=1.0, latency=0.0) for block in blocks)
-        return Links(blocks)
+        added = self.cable_delays
+        return Links(replace(b, latency=b.latency + added.get(b.tier, 0.0)) for b in blocks)
 
     @property
     def first_host_link(self) -> int:

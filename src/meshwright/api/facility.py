@@ -1,0 +1,159 @@
+"""`fabric`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from meshwright.api.inputs import Files, check_seed, load_catalog
+from meshwright.catalog.physical import Building
+from meshwright.catalog.store import Catalog
+from meshwright.cluster.assembly import Cluster, assemble
+from meshwright.cluster.building import equipment_of
+from meshwright.cluster.loading import ClusterLike, blamed_on, find_cluster
+from meshwright.cluster.power_cap import gpus_within_cap
+from meshwright.cluster.surveying import as_built, survey_cluster
+from meshwright.documents.files import PathLike, write_text
+from meshwright.errors import InputError
+from meshwright.fabric.clos_sizing import tier_name
+from meshwright.facility import bill
+from meshwright.facility.cable_list import cable_csv
+from meshwright.facility.entrances import SharedPart, shared_parts
+from meshwright.facility.equipment import DEFAULT_BUILDING
+from meshwright.facility.figures import fabric_figures
+from meshwright.facility.floor_summary import FloorSummary, summarise_floor
+from meshwright.facility.survey import TOTAL, Components, Survey
+from meshwright.facility.tiers import TierFigures, tier_figures
+from meshwright.results import DETAIL, Result
+from meshwright.units import POWER
+
+
+@dataclass(frozen=True)
+class FabricDescription(Result):
+    cluster: str
+    topology: str
+    gpus: int
+    switches: int
+    switches_by_tier: dict[str, int]
+    switch_links: int
+    ocs: int
+    diameter_hops: int
+    shortest_paths: int
+    """Between two GPUs that are a diameter apart."""
+    bisection_bytes_per_s: float
+    tiers: list[TierFigures]
+    cables: int
+    components: Components
+    bill_of_materials: list[bill.Item]
+    power_w: dict[str, float]
+    """At the meter, so `total` holds the cooling."""
+    it_power_w: float
+    pue: float
+    network_power_share: float
+    """Of the IT power, as is the optics'."""
+    optics_power_share: float
+    power_cap_w: float | None
+    gpus_within_cap: int | None
+    cost_usd: dict[str, float]
+    floor: FloorSummary
+    single_points_of_failure: list[SharedPart]
+    shared_risks: list[SharedPart]
+    """Parts whose loss takes several of a site's fibre routes, but not all."""
+    notes: tuple[str, ...]
+    survey: Survey = field(metadata=DETAIL, repr=False, compare=False)
+    """Each rack's position and heat, and each cable's ends, length and medium."""
+
+
+def describe_fabric(
+    cluster: ClusterLike,
+    *,
+    gpus: int | None = None,
+    pue: float | None = None,
+    power_cap: str | None = None,
+    storeys: int | None = None,
+    cables: PathLike | None = None,
+    seed: int = 0,
+    catalog: Files = None,
+    calibration: Files = None,
+) -> FabricDescription:
+    """Lay a cluster out in its building, and count, measure and price it.
+
+    `cables` is a CSV file to write the cable list to.
+    """
+    known = load_catalog(catalog, calibration)
+    found = find_cluster(cluster, known, gpus, check_seed(seed))
+    with blamed_on(cluster, known, gpus):
+        found = _with_flags(found, known, {"pue": pue, "power_cap": power_cap, "storeys": storeys})
+        notes = []
+        if gpus not in (None, found.gpus):
+            notes.append(f"This is all of {found.name}; --gpus sizes only a catalog system.")
+        if found.parts.spec.faults:
+            notes.append("This is the cluster as it was built, without its faults.")
+        found = as_built(found, known)
+        built = survey_cluster(found, known)
+        description = _describe(found, built, known, notes)
+    if cables is not None:
+        write_text(cables, cable_csv(built))
+    return description
+
+
+def _with_flags(cluster: Cluster, catalog: Catalog, flags: dict[str, Any]) -> Cluster:
+    given = {key: value for key, value in flags.items() if value is not None}
+    if not given:
+        return cluster
+    try:
+        catalog.get(Building, DEFAULT_BUILDING, "", given)
+    except InputError as error:
+        error.field = "--" + error.field.replace("_", "-")
+        raise
+    spec = cluster.parts.spec
+    written = {"base": spec.facility} if isinstance(spec.facility, str) else spec.facility or {}
+    changed = spec.model_copy(update={"facility": written | given})
+    return assemble(changed, catalog, cluster.fabric.seed)
+
+
+def _describe(
+    cluster: Cluster, built: Survey, catalog: Catalog, notes: list[str]
+) -> FabricDescription:
+    inventory, building, power = built.floor.inventory, built.floor.building, built.power
+    figures = fabric_figures(cluster.fabric)
+    within_cap = gpus_within_cap(cluster, built, catalog)
+    shared = shared_parts(building.fibre_routes, 1)
+    notes = [*notes, *cluster.notes, *equipment_of(cluster.parts, catalog).notes, *figures.notes]
+    if building.power_cap and power[TOTAL] > building.power_cap:
+        notes.append(
+            f"The cluster needs {POWER.show(power[TOTAL])}, which is over the cap of "
+            f"{POWER.show(building.power_cap)}. {within_cap:,} GPUs fit."
+        )
+    by_tier = np.bincount(inventory.level, minlength=3)
+    return FabricDescription(
+        cluster=cluster.name,
+        topology=cluster.parts.topology,
+        gpus=cluster.gpus,
+        switches=inventory.switches,
+        switches_by_tier={tier_name(level): int(count) for level, count in enumerate(by_tier)},
+        switch_links=inventory.switch_links(),
+        ocs=0,
+        diameter_hops=figures.diameter,
+        shortest_paths=figures.shortest_paths,
+        bisection_bytes_per_s=figures.bisection,
+        tiers=tier_figures(cluster.fabric, built),
+        cables=built.components.copper_cables + built.components.fibre_cables,
+        components=built.components,
+        bill_of_materials=built.items,
+        power_w=power,
+        it_power_w=built.it_power,
+        pue=building.pue,
+        network_power_share=sum(power[key] for key in bill.NETWORK) / built.it_power,
+        optics_power_share=(power[bill.SWITCH_OPTICS] + power[bill.NODE_OPTICS]) / built.it_power,
+        power_cap_w=building.power_cap,
+        gpus_within_cap=within_cap,
+        cost_usd=built.cost,
+        floor=summarise_floor(built),
+        single_points_of_failure=[part for part in shared if part.cuts_off],
+        shared_risks=[part for part in shared if not part.cuts_off],
+        notes=tuple(notes),
+        survey=built,
+    )

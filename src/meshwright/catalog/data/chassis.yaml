@@ -1,0 +1,95 @@
+version: 1
+sources:
+  qm8700: a reseller's model table
+  qm9700: NVIDIA's QM9700 manual, second-hand
+  manuals: NVIDIA's switch manuals, second-hand
+  q3400: https://github.com/netbox-community/devicetype-library/blob/edd51b5700cbdf490e171394ce76e5fb3c6ede08/device-types/Nvidia/Q3400-RA.yaml
+  network: https://github.com/stas00/ml-engineering/blob/744d01e18b79512572f64a6bbd8b5f4a725203a7/network/README.md
+  sn5600: a cloud provider's copy of the SN5600 specification
+  slingshot: https://alcf.anl.gov/support-center/aurora/interconnect
+  frontier: notes on Frontier's interconnect
+  palomar: notes on arXiv 2304.01433 and Google's Lightwave Fabrics paper
+chassis:
+  qm9700:
+    ports: {value: 64, source: qm9700}
+    speed: {value: 400 Gb/s, source: qm9700}
+    lane: {value: 100 Gb/s, source: qm9700}
+    power: {value: 747 W, source: qm9700}
+    loaded_power: {value: 1720 W, source: qm9700}
+    rack_units: {value: 1, source: qm9700}
+    weight: {value: 14.8 kg, source: qm9700}
+    price_usd: {value: 83000, assumption: "solved from the fat-tree costs in DeepSeek, arXiv 2505.09343"}
+    power_supplies: {value: 2, assumption: one and a spare}
+  qm8700:
+    base: qm9700
+    ports: {value: 40, source: qm8700}
+    speed: {value: 200 Gb/s, source: qm8700}
+    lane: {value: 50 Gb/s, assumption: four lanes a port}
+    cage_lanes: {value: 4, assumption: one port a cage}
+    power: {value: 253 W, assumption: the commonly quoted typical draw}
+    loaded_power: {value: 500 W, assumption: 40 modules of 6 W on top}
+    rack_units: {value: 1, source: qm8700}
+    weight: {value: 12.5 kg, assumption: a little under the QM9700}
+    price_usd: {value: 26000, assumption: the QM9700's price for each bit}
+  q3400:
+    ports: {value: 144, source: q3400}
+    speed: {value: 800 Gb/s, source: q3400}
+    lane: {value: 200 Gb/s, assumption: four lanes a port}
+    power: {value: 2900 W, source: manuals}
+    loaded_power: {value: 7000 W, source: manuals}
+    rack_units: {value: 4, source: q3400}
+    weight: {value: 60 kg, source: q3400}
+    price_usd: {value: 260000, assumption: "70% of the QM9700's price for each bit"}
+    power_supplies: {value: 8, assumption: four and four spares}
+  sn5600:
+    base: qm9700
+    ports: {value: 64, source: network}
+    speed: {value: 800 Gb/s, source: network}
+    lane: {value: 100 Gb/s, assumption: eight lanes a port}
+    power: {value: 940 W, source: sn5600}
+    loaded_power: {value: 2120 W, assumption: "the SN5610's 1,180 W of optics on top"}
+    rack_units: {value: 2, source: network}
+    weight: {value: 24 kg, assumption: typical of two rack units}
+    price_usd: {value: 150000, assumption: the low end of a trade blog's range}
+  tomahawk5:
+    base: sn5600
+    power: {value: 940 W, assumption: as the SN5600}
+    rack_units: {value: 2, assumption: as the SN5600}
+  tomahawk6:
+    base: tomahawk5
+    speed: {value: 1600 Gb/s, assumption: a trade blog's figure}
+    lane: {value: 200 Gb/s, assumption: eight lanes a port}
+    power: {value: 1700 W, assumption: a little under twice the SN5600}
+    loaded_power: {value: 3400 W, assumption: 64 modules of 25 W and their fans on top}
+    rack_units: {value: 3, assumption: air-cooled}
+    weight: {value: 35 kg, assumption: typical of three rack units}
+    price_usd: {value: 230000, assumption: "70% of the QM9700's price for each bit"}
+  slingshot:
+    base: qm8700
+    ports: {value: 64, source: slingshot}
+    speed: {value: 200 Gb/s, source: slingshot}
+    cage_lanes: {value: 8, assumption: two ports a cage}
+    power: {value: 250 W, source: frontier}
+    loaded_power: {value: 650 W, assumption: 32 modules of 12 W on top}
+    rack_units: {value: 1, assumption: as the QM8700}
+    price_usd: {value: 41500, assumption: the QM9700's price for each bit}
+  optical-switch:
+    ports: {value: 136, source: palomar}
+    speed: {value: 400 Gb/s, assumption: unused since mirrors pass any rate}
+    lane: {value: 100 Gb/s, assumption: unused since mirrors pass any rate}
+    power: {value: 110 W, assumption: mirror drivers and control only}
+    loaded_power: {value: 110 W, assumption: it holds no optics}
+    rack_units: {value: 7, assumption: typical of MEMS switches}
+    weight: {value: 25 kg, assumption: typical of MEMS switches}
+    price_usd: {value: 40000, assumption: about 300 a port}
+    power_supplies: {value: 2, assumption: one and a spare}
+  border-router:
+    ports: {value: 32, assumption: a fixed router with deep buffers}
+    speed: {value: 800 Gb/s, assumption: a fixed router with deep buffers}
+    lane: {value: 100 Gb/s, assumption: eight lanes a port}
+    power: {value: 1500 W, assumption: twice a switch of the same throughput}
+    loaded_power: {value: 2400 W, assumption: 32 coherent modules on top}
+    rack_units: {value: 2, assumption: typical of its class}
+    weight: {value: 25 kg, assumption: typical of its class}
+    price_usd: {value: 250000, assumption: three times a switch of the same throughput}
+    power_supplies: {value: 2, assumption: one and a spare}

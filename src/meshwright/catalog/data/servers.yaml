@@ -1,0 +1,74 @@
+version: 1
+sources:
+  dgx: NVIDIA's DGX datasheets, second-hand
+  h100: NVIDIA's DGX H100/H200 user guide, second-hand
+  h200-parts: the parts table of NVIDIA's DGX H200 SuperPOD, second-hand
+  b200: https://github.com/netbox-community/devicetype-library/blob/c5368becd7c8eb66dadcfe03af8d176a4c29b998/device-types/Nvidia/DGX-B200.yaml
+  b300: https://docs.nvidia.com/dgx-superpod/reference-architecture/scalable-infrastructure-b300-xdr/latest/dgx-superpod-architecture.html
+  gb200: https://docs.nvidia.com/dgx-superpod/reference-architecture-scalable-infrastructure-gb200/latest/network-fabrics.html
+  racks: surveys of rack power, weight and height that cite the makers
+  nvl72: NVIDIA's NVL72 AI Factory reference architecture, second-hand
+servers:
+  dgx-h100:
+    gpus: {value: 8, source: h100}
+    accelerator: {value: h100, source: h100}
+    power: {value: 10.2 kW, source: h100}
+    rack_units: {value: 8, source: h100}
+    weight: {value: 130.45 kg, source: h100}
+    price_usd: {value: 280000, assumption: a round street price}
+    power_supplies: {value: 6, assumption: the commonly quoted count}
+    rack_power: {value: 45 kW, assumption: four systems and a switch}
+    nics_per_cage: {value: 2, source: h200-parts}
+  dgx-h200:
+    base: dgx-h100
+    accelerator: {value: h200, source: h100}
+    price_usd: {value: 320000, assumption: a round street price}
+  dgx-h800:
+    base: dgx-h100
+    accelerator: {value: h800, assumption: the same server as the H100's}
+  dgx-a100:
+    base: dgx-h100
+    accelerator: {value: a100-80gb, source: dgx}
+    power: {value: 6.5 kW, source: dgx}
+    rack_units: {value: 6, assumption: from notes on DGX dimensions}
+    weight: {value: 123.16 kg, assumption: from notes on DGX dimensions}
+    price_usd: {value: 180000, assumption: a round street price}
+    rack_power: {value: 30 kW, assumption: four systems and their switches}
+    nics_per_cage: {value: 1, assumption: single-port cards}
+  dgx-a100-40gb:
+    base: dgx-a100
+    accelerator: {value: a100-40gb, source: dgx}
+    price_usd: {value: 150000, assumption: a round street price}
+  dgx-b200:
+    base: dgx-h100
+    accelerator: {value: b200, source: dgx}
+    power: {value: 14.3 kW, source: dgx}
+    rack_units: {value: 10, source: b200}
+    weight: {value: 142.4 kg, source: b200}
+    price_usd: {value: 420000, assumption: a round street price}
+    rack_power: {value: 62 kW, assumption: four systems and a switch}
+  dgx-b300:
+    base: dgx-b200
+    accelerator: {value: b300, source: b300}
+    power: {value: 14 kW, source: b300}
+    rack_units: {value: 10, assumption: as the B200}
+    weight: {value: 142.4 kg, assumption: as the B200}
+    price_usd: {value: 500000, assumption: a round street price}
+    nics_per_cage: {value: 1, assumption: one 800 Gb/s module for each NIC}
+  gb200-nvl72:
+    gpus: {value: 72, source: gb200}
+    accelerator: {value: gb200, source: gb200}
+    whole_rack: {value: true, source: gb200}
+    power: {value: 120 kW, source: racks}
+    rack_units: {value: 48, assumption: as the GB300}
+    weight: {value: 1360 kg, source: racks}
+    price_usd: {value: 3000000, assumption: "an analyst's figure of January 2026"}
+    power_supplies: {value: 48, assumption: eight shelves of six}
+    rack_power: {value: 132 kW, assumption: a tenth above the rating}
+  gb300-nvl72:
+    base: gb200-nvl72
+    accelerator: {value: gb300, source: nvl72}
+    power: {value: 142 kW, source: nvl72}
+    rack_units: {value: 48, source: racks}
+    price_usd: {value: 4300000, assumption: "an analyst's figure of January 2026"}
+    rack_power: {value: 155 kW, source: racks}

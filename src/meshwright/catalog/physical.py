@@ -1,0 +1,158 @@
+"""What the catalog knows of size, weight, power and price, and of the building."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from meshwright.documents.schema import (
+    Count,
+    Document,
+    Index,
+    Length,
+    PortSpeed,
+    Power,
+    Seconds,
+    parsed_by,
+    reject,
+)
+from meshwright.units import WEIGHT
+
+MediumKind = Literal["passive-copper", "active-copper", "multimode", "single-mode", "long-haul"]
+MODULE_LANES = 8
+"""A medium's figures are for this many lanes: one twin-port module, or its cable."""
+
+
+def _plain_number(value: Any) -> Any:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise reject("must be a number", "Write a number, with no unit or separators.")
+    return value
+
+
+_Amount = Annotated[float, Field(ge=0, le=1e15), BeforeValidator(_plain_number)]
+_Few = Annotated[Count, Field(le=10_000)]
+_Span = Annotated[Length, Field(gt=0, le=100_000)]
+_Draw = Annotated[Power, Field(gt=0, le=1e13)]
+Weight = Annotated[
+    float, Field(gt=0), parsed_by(WEIGHT.parse), PlainSerializer(WEIGHT.write, return_type=str)
+]
+
+
+class Box(Document):
+    """Something that stands in a rack."""
+
+    power: _Draw
+    rack_units: Annotated[_Amount, Field(gt=0)]
+    weight: Weight
+    price_usd: _Amount
+    power_supplies: Index
+
+
+class Server(Box):
+    """A system as it is delivered, with its NICs and scale-up switches, at its rated power."""
+
+    gpus: Count
+    """The figures are for this many, and are scaled to a node."""
+    accelerator: str | None = None
+    """Other systems with this chip borrow the figures."""
+    whole_rack: bool = False
+    rack_power: _Draw
+    """What a rack of these is given, unless the building says otherwise."""
+    nics_per_cage: Count = 1
+
+
+class Chassis(Box):
+    """A switch, router or optical switch. `power` leaves out the optics."""
+
+    ports: Count
+    speed: PortSpeed
+    loaded_power: _Draw
+    """With every cage full of optics, which is what a rack must have room for."""
+    lane: PortSpeed
+    cage_lanes: Count = MODULE_LANES
+
+
+class Medium(Document):
+    """Power and price are for one end of eight lanes, and are scaled to the lanes in use."""
+
+    kind: MediumKind
+    lane: PortSpeed
+    reach: Length
+    power: Power
+    price_usd: _Amount
+    price_usd_per_m: _Amount
+
+    @property
+    def optical(self) -> bool:
+        return not self.kind.endswith("copper")
+
+
+class Packaging(Document):
+    """The optics of a switch, against pluggable modules."""
+
+    power_ratio: Annotated[_Amount, Field(gt=0)]
+    """Pluggable power over this."""
+    price_ratio: Annotated[_Amount, Field(gt=0)]
+    multimode: bool
+
+
+class ExtraRacks(Document):
+    """Storage, management or anything else on the floor. Power and price are for all of it."""
+
+    name: Annotated[str, Field(min_length=1)]
+    racks: Annotated[Count, Field(le=100_000)]
+    power: Annotated[Power, Field(le=1e13)]
+    price_usd: _Amount = 0.0
+
+
+class FibreRoute(Document):
+    """One way out of a site. Routes that give the same name to a part share it."""
+
+    name: str
+    site: Index | None = None
+    """Counted from 0; by default every site has this route."""
+    border_router: str
+    patch_panel: str
+    meet_me_room: str
+    ducts: tuple[str, ...] = ()
+    """Trenches, bridges and whatever else lies on the way."""
+
+
+class Building(Document):
+    """The `facility` section of a cluster file is laid over one of these."""
+
+    pue: Annotated[_Amount, Field(ge=1, le=10)]
+    power_cap: _Draw | None = None
+    """On each site's facility power."""
+    rack_power: _Draw | None = None
+    """By default the server's."""
+    rack_units: Annotated[Count, Field(le=100)]
+    rack_weight: Weight
+    """What a rack may carry."""
+    rack_price_usd: _Amount
+    nodes_per_rack: Count | None = None
+    """By default as many as fit."""
+    top_of_rack: bool = True
+    """Whether a leaf that serves one rack may stand in it."""
+    rack_width: _Span
+    row_pitch: _Span
+    racks_per_row: _Few
+    rows_per_hall: _Few
+    hall_gap: Annotated[Length, Field(le=100_000)]
+    storeys: Annotated[Count, Field(le=100)]
+    storey_height: _Span
+    tray_height: _Span
+    racks_between_cross_trays: _Few
+    cable_slack: Annotated[Length, Field(le=1000)]
+    delay_per_km: Annotated[Seconds, Field(le=1)]
+    cable_in_latency: Length
+    """The length of each cable that a transport's latencies already hold."""
+    patch_panel_ports: Count
+    patch_panel_price_usd: _Amount
+    media: Annotated[tuple[MediumKind, ...], Field(min_length=1)] | None = None
+    """The kinds that may be used; by default all."""
+    server: str | dict[str, Any] | None = None
+    chassis: str | dict[str, Any] | None = None
+    extra_racks: tuple[ExtraRacks, ...] = ()
+    fibre_routes: tuple[FibreRoute, ...] = ()

@@ -1,0 +1,47 @@
+"""A cluster in its building."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from meshwright.catalog.hardware import Switch, System
+from meshwright.catalog.store import Catalog
+from meshwright.cluster.parts import Parts
+from meshwright.errors import InputError
+from meshwright.fabric.fabric import Fabric
+from meshwright.facility.equipment import Equipment, look_up_equipment
+from meshwright.facility.floor import lay_out
+from meshwright.facility.inventory import Inventory, take_inventory
+
+
+def equipment_of(parts: Parts, catalog: Catalog) -> Equipment:
+    names = dict(reversed(parts.used))
+    return look_up_equipment(
+        catalog,
+        parts.spec.facility,
+        parts.system,
+        parts.accelerator,
+        parts.switch,
+        (names.get(System), names.get(Switch)),
+    )
+
+
+def house(parts: Parts, fabric: Fabric, catalog: Catalog) -> tuple[Parts, Fabric]:
+    """Add the delay of each tier's cables, and the catalog entries that it came from.
+
+    A floor plan that cannot be built is an error only if the cluster file asks for one.
+    """
+    equipment = equipment_of(parts, catalog)
+    parts = replace(parts, used=(*parts.used, *equipment.used))
+    try:
+        delays = lay_out(inventory_of(parts, fabric), equipment).added_delays()
+    except InputError:
+        if parts.spec.facility is not None:
+            raise
+        return parts, fabric
+    return parts, replace(fabric, cable_delays=delays)
+
+
+def inventory_of(parts: Parts, fabric: Fabric) -> Inventory:
+    shared = parts.switch.ports * parts.switch.speed if parts.topology == "rail-only" else None
+    return take_inventory(fabric, shared)

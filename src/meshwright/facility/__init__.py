@@ -1,0 +1,1 @@
+"""The building around a fabric: racks, cables, power and cost."""

@@ -1,0 +1,148 @@
+"""The bill of materials, and the heat that it puts in each rack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, sum_by
+from meshwright.catalog.physical import MODULE_LANES, Box, ExtraRacks, Medium, Packaging
+from meshwright.fabric.clos_sizing import tier_name
+from meshwright.facility.equipment import Equipment
+from meshwright.facility.floor import Floor
+from meshwright.facility.media import Cabling
+from meshwright.facility.racks import EXTRA
+from meshwright.results import Result
+from meshwright.units import PORT_SPEED
+
+COMPUTE, SWITCHES, CABLES, RACKS = "compute", "switches", "cables", "racks"
+SWITCH_OPTICS, NODE_OPTICS = "switch_optics", "node_optics"
+NETWORK = (SWITCHES, SWITCH_OPTICS, NODE_OPTICS, CABLES)
+CATEGORIES = (COMPUTE, *NETWORK, RACKS)
+
+
+@dataclass(frozen=True)
+class Item(Result):
+    """One line of the bill. Power and cost are for all of its `count`."""
+
+    item: str
+    category: str
+    count: int
+    power_w: float
+    cost_usd: float
+
+
+class Bill:
+    """Lines are added with the devices that draw their power."""
+
+    def __init__(self, floor: Floor, equipment: Equipment, optics: Packaging, cpo: bool) -> None:
+        self._floor, self._equipment, self._optics, self._cpo = floor, equipment, optics, cpo
+        self._items: dict[tuple[str, str], Item] = {}
+        self.heat = np.zeros(len(floor.racks))
+        self.optics = {"pluggable": 0, "cpo": 0}
+        self.power_supplies = 0.0
+
+    @property
+    def items(self) -> list[Item]:
+        def rank(item: Item) -> int:
+            return (*CATEGORIES, item.category).index(item.category)
+
+        return sorted(self._items.values(), key=rank)
+
+    def add_devices(self) -> None:
+        inventory, equipment = self._floor.inventory, self._equipment
+        node, per_node = equipment.node, equipment.gpus_per_node
+        self.add_boxes(f"node of {per_node} GPUs", COMPUTE, node, np.arange(inventory.nodes))
+        self.power_supplies *= per_node / equipment.server.gpus
+        for level, box in enumerate(self._floor.racks.chassis):
+            name = f"{tier_name(level)} switch, {box.ports} x {PORT_SPEED.show(box.speed)}"
+            own = inventory.nodes + np.flatnonzero(inventory.level == level)
+            self.add_boxes(name, SWITCHES, box, own)
+        racks = len(self._floor.racks)
+        self.add(Item("rack", RACKS, racks, 0.0, racks * equipment.building.rack_price_usd))
+
+    def add_boxes(self, name: str, category: str, box: Box, devices: Ints) -> None:
+        count = len(devices)
+        self.add(Item(name, category, count, count * box.power, count * box.price_usd))
+        self._warm(devices, np.full(count, box.power))
+        self.power_supplies += count * box.power_supplies
+
+    def add_extras(self, extras: Sequence[ExtraRacks]) -> None:
+        each = [extra.power / extra.racks for extra in extras]
+        self.heat[self._floor.racks.kind == EXTRA] += np.repeat(each, [e.racks for e in extras])
+        for extra in extras:
+            self.add(
+                Item(f"{extra.name} rack", extra.name, extra.racks, extra.power, extra.price_usd)
+            )
+
+    def add_cabling(self, cabling: Cabling) -> None:
+        for index, (name, medium) in enumerate(cabling.media.items()):
+            own = np.flatnonzero(cabling.medium == index)
+            if not len(own):
+                continue
+            share = cabling.lanes[own] / MODULE_LANES
+            cost = medium.price_usd_per_m * float(share @ cabling.length[own])
+            count, power = int(cabling.cables[own].sum()), 0.0
+            devices = len(self._floor.racks.rack)
+            lanes = sum_by(cabling.run.a[own], cabling.lanes[own], devices)
+            lanes += sum_by(cabling.run.b[own], cabling.lanes[own], devices)
+            if medium.optical:
+                self._add_modules(name, medium, lanes, cabling, float(cabling.lanes[own].max()))
+            else:
+                # Copper's ends are part of the cable.
+                ends = lanes / MODULE_LANES
+                cost, power = cost + medium.price_usd * ends.sum(), medium.power * ends.sum()
+                self._warm(np.arange(devices), medium.power * ends)
+            noun = "fibre" if medium.optical else "cable"
+            self.add(Item(f"{name} {noun}", CABLES, count, float(power), float(cost)))
+
+    def add(self, item: Item) -> None:
+        key = (item.category, item.item)
+        if key in self._items:
+            old = self._items[key]
+            item = replace(
+                item,
+                count=old.count + item.count,
+                power_w=old.power_w + item.power_w,
+                cost_usd=old.cost_usd + item.cost_usd,
+            )
+        if item.count:
+            self._items[key] = item
+
+    def _add_modules(
+        self, name: str, medium: Medium, lanes: Floats, cabling: Cabling, widest: float
+    ) -> None:
+        """Cables that end in one cage share its module."""
+        nodes, equipment = self._floor.inventory.nodes, self._equipment
+        scale_up = cabling.run.scale_up
+        at_node = widest * (1 if scale_up else equipment.server.nics_per_cage)
+        if not scale_up:
+            at_node = max(at_node, equipment.nic / medium.lane)
+        for category, first, own, cage in (
+            (NODE_OPTICS, 0, lanes[:nodes], min(MODULE_LANES, int(np.ceil(at_node - 1e-9)))),
+            (SWITCH_OPTICS, nodes, lanes[nodes:], equipment.chassis.cage_lanes),
+        ):
+            modules = np.ceil(own / cage - 1e-9)
+            power, price = (x * cage / MODULE_LANES for x in (medium.power, medium.price_usd))
+            packaged = category == SWITCH_OPTICS and not scale_up and medium.kind != "long-haul"
+            if packaged:
+                power, price = power / self._optics.power_ratio, price / self._optics.price_ratio
+            kind = "cpo" if packaged and self._cpo else "pluggable"
+            noun = "engine" if kind == "cpo" else "module"
+            count = int(modules.sum())
+            label = f"{name} {noun}, {PORT_SPEED.show(cage * medium.lane)}"
+            self.add(Item(label, category, count, count * power, count * price))
+            self._warm(first + np.arange(len(own)), modules * power)
+            self.optics[kind] += count
+
+    def _warm(self, devices: Ints, power: Floats) -> None:
+        self.heat += sum_by(self._floor.racks.rack[devices], power, len(self.heat))
+
+
+def by_category(items: Iterable[Item], figure: str) -> dict[str, float]:
+    totals = dict.fromkeys(CATEGORIES, 0.0)
+    for item in items:
+        totals[item.category] = totals.get(item.category, 0.0) + getattr(item, figure)
+    return totals

@@ -1,0 +1,138 @@
+"""Bisection bandwidth: the least that flows between two halves of the endpoints.
+
+Finding the worst halves is NP-hard. Likely ones are proposed and, on small graphs, improved by
+swaps; each is then judged exactly, by a maximum flow.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import coo_array, csgraph, csr_array
+
+from meshwright.arrays import Bools, Floats, Ints, mix, runs
+from meshwright.facility.graph_figures import Network
+
+_MOST_SWAPPED = 600
+"""Nodes that hold endpoints, up to which halves are improved by swaps."""
+_RESTARTS = 24
+_MOST_DIRECTIONS = 8
+
+
+def bisection(network: Network, orders: Sequence[Ints]) -> float:
+    """One way. `orders` list the endpoints with neighbours together.
+
+    Rails and planes that nothing joins are each halved, and their flows add up.
+    """
+    if network.endpoints < 2 or not len(network.a):
+        return 0.0
+    matrix = network.matrix(network.speed)
+    part = csgraph.connected_components(matrix, directed=False)[1][: network.endpoints]
+    home = _homes(network)
+    proposed = list(orders)
+    if _is_direct(network, home):
+        proposed += _direct_orders(matrix, home)
+    halves = {half.tobytes(): half for half in (_halve(order, part) for order in proposed)}
+    return min(_flow(network, half) for half in halves.values())
+
+
+def _halve(order: Ints, part: Ints) -> Bools:
+    order = order[np.argsort(part[order], kind="stable")]
+    sizes = np.unique(part, return_counts=True)[1]
+    own, place = runs(sizes)
+    half = np.zeros(len(order), dtype=bool)
+    half[order] = place < sizes[own] // 2
+    return half
+
+
+def _flow(network: Network, half: Bools) -> float:
+    """The maximum flow from one half to the other, found on classes of nodes that are alike."""
+    colour = _equitable(network, half)
+    a, b = colour[network.a], colour[network.b]
+    size = int(colour.max()) + 1
+    ends = (np.concatenate([a, b]), np.concatenate([b, a]))
+    capacity = coo_array((np.tile(network.speed, 2), ends), shape=(size, size)).tocsr()
+    capacity.setdiag(0)
+    # The solver takes 32-bit whole numbers, so it only finds the cut, which is then summed exactly.
+    whole = capacity.copy()
+    whole.data = np.ceil(capacity.data * (2**29 / max(capacity.sum(), 1.0))).astype(np.int32)
+    spare = whole - csgraph.maximum_flow(whole, 0, 1).flow
+    spare.eliminate_zeros()
+    near = np.zeros(size, dtype=bool)
+    near[csgraph.breadth_first_order(spare, 0, return_predecessors=False)] = True
+    return float(network.speed[near[a] != near[b]].sum())
+
+
+def _equitable(network: Network, half: Bools) -> Ints:
+    """Colour refinement. The halves are colours 0 and 1, and merging a colour keeps the flow."""
+    colour = np.full(network.nodes, 2)
+    colour[: network.endpoints] = half
+    speeds = network.speed.astype(np.float64).view(np.uint64)
+    colours = 3
+    while network.nodes > network.endpoints:
+        signature = mix(colour, 0)
+        for own, other in ((network.a, network.b), (network.b, network.a)):
+            np.add.at(signature, own, mix(colour[other], speeds))
+        distinct, refined = np.unique(signature[network.endpoints :], return_inverse=True)
+        colour[network.endpoints :] = 2 + refined
+        if 2 + len(distinct) == colours:
+            break
+        colours = 2 + len(distinct)
+    return colour
+
+
+def _homes(network: Network) -> Ints:
+    """The node that holds each endpoint: its only switch, or else itself."""
+    home = np.arange(network.endpoints)
+    degree = np.bincount(np.concatenate([network.a, network.b]), minlength=network.nodes)
+    single = (network.a < network.endpoints) & (degree[network.a] == 1)
+    single &= network.b >= network.endpoints
+    home[network.a[single]] = network.b[single]
+    return home
+
+
+def _is_direct(network: Network, home: Ints) -> bool:
+    """Whether holders of endpoints are cabled to one another, as in a torus or a dragonfly."""
+    holds = np.zeros(network.nodes, dtype=bool)
+    holds[home] = True
+    return bool((holds[network.a] & holds[network.b]).any())
+
+
+def _direct_orders(matrix: csr_array, home: Ints) -> Iterator[Ints]:
+    holders, holder = np.unique(home, return_inverse=True)
+    among = matrix[holders][:, holders]
+    neighbours = among.indices[: min(among.indptr[1], _MOST_DIRECTIONS)]
+    hops = csgraph.shortest_path(among, unweighted=True, indices=[0, *neighbours])
+    hops[~np.isfinite(hops)] = 0
+    # Nearer to one end of a cable than to the other: on a torus, the cut across that axis.
+    keys = [hops[0] - own for own in hops[1:]]
+    if len(holders) <= _MOST_SWAPPED:
+        random = np.random.default_rng(0)
+        weights = among.toarray()
+        starts = [np.arange(len(holders)), *keys]
+        starts += [random.random(len(holders)) for _ in range(_RESTARTS)]
+        keys += [_swap(weights, np.argsort(key, kind="stable")) for key in starts]
+    for key in keys:
+        yield np.lexsort([holder, key[holder]])
+
+
+def _swap(weights: Floats, order: Ints) -> Floats:
+    """Kernighan and Lin's method, from the halves of this order. Returns each node's side."""
+    side = np.ones(len(order))
+    side[order[: len(order) // 2]] = -1
+    while True:
+        trial, free = side.copy(), np.ones(len(side), dtype=bool)
+        pull = weights @ trial
+        total, best, best_side = 0.0, 1e-9 * float(weights.max()), None
+        for move in range(len(side) // 2 * 2):
+            gain = np.where(free & (trial == (-1, 1)[move % 2]), -trial * pull, -np.inf)
+            node = int(gain.argmax())
+            total += gain[node]
+            pull -= 2 * trial[node] * weights[node]
+            trial[node], free[node] = -trial[node], False
+            if move % 2 and total > best:
+                best, best_side = total, trial.copy()
+        if best_side is None:
+            return side
+        side = best_side

@@ -1,0 +1,80 @@
+"""The cable list, as an installer would want it."""
+
+from __future__ import annotations
+
+import csv
+import io
+
+import numpy as np
+
+from meshwright.arrays import Ints, runs
+from meshwright.fabric.clos_sizing import tier_name
+from meshwright.facility.floor import Floor
+from meshwright.facility.survey import Survey
+
+COLUMNS = (
+    *("cable", "tier"),
+    *("from", "from_port", "from_rack", "to", "to_port", "to_rack"),
+    *("speed_gbps", "length_m", "medium", "part"),
+)
+
+
+def cable_csv(survey: Survey) -> str:
+    """One row for each cable. Ports are counted from 0 on each device, in the order of the rows."""
+    floor = survey.floor
+    devices = np.array(_device_names(floor), dtype=object)
+    racks = np.array(rack_names(floor), dtype=object)[floor.racks.rack]
+    taken = np.zeros(len(devices), np.int64)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    written = 0
+    for tier in survey.cabling:
+        cables = tier.cables
+        link = np.repeat(np.arange(len(cables)), cables)
+        a, b = tier.run.a[link], tier.run.b[link]
+        ports = _next_ports(np.stack([a, b], axis=1).ravel(), taken).reshape(-1, 2)
+        kinds = np.array([medium.kind for medium in tier.media.values()], dtype=object)
+        parts = np.array([_as_text(name) for name in tier.media], dtype=object)
+        columns = (
+            written + np.arange(len(link)),
+            np.full(len(link), tier.run.tier, dtype=object),
+            *(devices[a], ports[:, 0], racks[a], devices[b], ports[:, 1], racks[b]),
+            np.round(tier.run.speed / cables * 8e-9, 3)[link],
+            tier.length[link],
+            kinds[tier.medium[link]],
+            parts[tier.medium[link]],
+        )
+        writer.writerows(zip(*(column.tolist() for column in columns), strict=True))
+        written += len(link)
+    return text.getvalue()
+
+
+def rack_names(floor: Floor) -> list[str]:
+    places = zip(floor.hall, floor.storey, floor.row, floor.place, strict=True)
+    return [f"hall{h}-storey{s}-row{r}-rack{p}" for h, s, r, p in places]
+
+
+def _device_names(floor: Floor) -> list[str]:
+    inventory = floor.inventory
+    number = _next_ports(inventory.level, np.zeros(inventory.switches, np.int64))
+    return [
+        *(f"node{n}" for n in range(inventory.nodes)),
+        *(f"{tier_name(t)}-{n}" for t, n in zip(inventory.level, number, strict=True)),
+        *(f"scale-up-switch-{n}" for n in range(inventory.inner_switches)),
+    ]
+
+
+def _next_ports(devices: Ints, taken: Ints) -> Ints:
+    """Number the appearances of each device, going on from `taken`, which is brought up to date."""
+    counts = np.bincount(devices, minlength=len(taken))
+    ports = np.empty(len(devices), np.int64)
+    ports[np.argsort(devices, kind="stable")] = runs(counts)[1]
+    ports += taken[devices]
+    taken += counts
+    return ports
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet must not run a user's part name as a formula."""
+    return "'" + name if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name

@@ -1,0 +1,66 @@
+"""The ways out of each site, and the parts that all of them depend on."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from meshwright.catalog.physical import FibreRoute
+from meshwright.errors import InputError
+from meshwright.results import Result
+
+
+@dataclass(frozen=True)
+class SharedPart(Result):
+    site: int
+    kind: str
+    name: str
+    routes_lost: int
+    routes: int
+
+    @property
+    def cuts_off(self) -> bool:
+        return self.routes_lost == self.routes
+
+
+def routes_by_site(routes: Sequence[FibreRoute], sites: int) -> list[list[FibreRoute]]:
+    by_site: list[list[FibreRoute]] = [[] for _ in range(sites)]
+    for index, route in enumerate(routes):
+        field = f"facility.fibre_routes.{index}"
+        if route.site is not None and route.site >= sites:
+            remedy = f"Use 0 to {sites - 1}, or add it under `sites`."
+            raise InputError(
+                "is not a site", field=f"{field}.site", value=route.site, remedy=remedy
+            )
+        for own in by_site if route.site is None else [by_site[route.site]]:
+            if any(other.name == route.name for other in own):
+                remedy = "Give each route of a site its own name."
+                raise InputError(
+                    "is used twice", field=f"{field}.name", value=route.name, remedy=remedy
+                )
+            own.append(route)
+    return by_site
+
+
+def shared_parts(routes: Sequence[FibreRoute], sites: int) -> list[SharedPart]:
+    """Every part whose loss takes more than one route, or a site's only one; the worst first."""
+    found = []
+    for site, own in enumerate(routes_by_site(routes, sites)):
+        uses = Counter(part for route in own for part in _parts(route))
+        found += [
+            SharedPart(site, kind, name, lost, len(own))
+            for (kind, name), lost in uses.items()
+            if lost > 1 or len(own) == 1
+        ]
+    return sorted(found, key=lambda part: -part.routes_lost / part.routes)
+
+
+def _parts(route: FibreRoute) -> list[tuple[str, str]]:
+    return [
+        ("border router", route.border_router),
+        ("patch panel", route.patch_panel),
+        ("meet-me room", route.meet_me_room),
+        ("fibre route", route.name),
+        *(("duct", duct) for duct in dict.fromkeys(route.ducts)),
+    ]

@@ -1,0 +1,148 @@
+"""The physical figures for one cluster, with stand-ins where the catalog has none."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from meshwright.catalog.hardware import Accelerator, Switch, System
+from meshwright.catalog.physical import Box, Building, Chassis, Server
+from meshwright.catalog.store import Catalog, kind_of
+from meshwright.documents.schema import Document
+
+DEFAULT_BUILDING = "standard"
+_STAND_IN_SERVER, _STAND_IN_CHIP = "dgx-h100", "h100"
+_STAND_IN_CHASSIS = "qm9700"
+_FEWEST_PORTS = 32
+
+_Entry = TypeVar("_Entry", bound=Document)
+_Box = TypeVar("_Box", bound=Box)
+Written = str | dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Equipment:
+    building: Building
+    server: Server
+    gpus_per_node: int
+    nic: float
+    chassis: Chassis
+    """As the catalog has it."""
+    switch: Switch
+    """As the fabric uses it."""
+    used: tuple[tuple[type[Document], str], ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def node(self) -> Server:
+        return scaled(self.server, self.gpus_per_node / self.server.gpus)
+
+    @property
+    def is_product(self) -> bool:
+        """Whether the fabric's switch is the catalog's, though perhaps with its ports split."""
+        built = self.chassis.ports * self.chassis.speed
+        return self.switch.ports * self.switch.speed == built or (
+            self.switch.ports == self.chassis.ports and self.switch.speed < self.chassis.speed
+        )
+
+    def chassis_for(self, ports_used: float) -> Chassis:
+        """A switch that is no product is scaled from one, at the radix that a tier needs."""
+        if self.is_product:
+            return self.chassis
+        ports = self.switch.ports
+        while ports / 2 >= max(ports_used, _FEWEST_PORTS) and ports % 2 == 0:
+            ports //= 2
+        factor = ports * self.switch.speed / (self.chassis.ports * self.chassis.speed)
+        return scaled(self.chassis, factor).model_copy(
+            update={
+                "ports": ports,
+                "speed": self.switch.speed,
+                "loaded_power": self.chassis.loaded_power * factor,
+                "rack_units": max(1, round(self.chassis.rack_units * factor)),
+            }
+        )
+
+
+def scaled(box: _Box, factor: float) -> _Box:
+    keys = ("power", "rack_units", "weight", "price_usd")
+    return box.model_copy(update={key: getattr(box, key) * factor for key in keys})
+
+
+def look_up_equipment(
+    catalog: Catalog,
+    facility: Written,
+    system: System,
+    accelerator: Accelerator,
+    switch: Switch,
+    names: tuple[str | None, str | None],
+) -> Equipment:
+    """`names` are those of the catalog's system and switch, where the cluster is based on any."""
+    used: list[tuple[type[Document], str]] = []
+
+    def entry(schema: type[_Entry], written: Written, default: str, field: str) -> _Entry:
+        changes = {"base": written} if isinstance(written, str) else dict(written or {})
+        base = str(changes.pop("base", default))
+        used.append((schema, base))
+        return catalog.get(schema, base, field, changes)
+
+    building = entry(Building, facility, DEFAULT_BUILDING, "facility")
+    notes = []
+    server_name = _server_name(catalog, system, names[0])
+    written = building.server
+    server = entry(Server, written, server_name or _STAND_IN_SERVER, "facility.server")
+    if server_name is None and not _has_own(written, "power"):
+        reference = catalog.get(Accelerator, _STAND_IN_CHIP, "system.accelerator").power
+        factor = accelerator.power / reference if accelerator.power and reference else 1.0
+        server = server.model_copy(
+            update={"power": server.power * factor, "rack_power": server.rack_power * factor}
+        )
+        notes.append(
+            f"The catalog has no server for {system.accelerator}, so a {_STAND_IN_SERVER} stands "
+            "in, with its power scaled by the chip's. Give your own under facility.server."
+        )
+    known = (names[1] or "").lower() in catalog.entries(kind_of(Chassis))
+    chassis_name = names[1] if names[1] and known else _STAND_IN_CHASSIS
+    chassis = entry(Chassis, building.chassis, chassis_name, "facility.chassis")
+    if _has_own(building.chassis, "power", "price_usd") and isinstance(building.chassis, dict):
+        # A user's own figures describe the fabric's switch, and must not be scaled to it.
+        base = catalog.get(Chassis, chassis_name, "facility.chassis")
+        chassis = _as_written(chassis, base, building.chassis, switch)
+    found = Equipment(
+        building, server, system.gpus_per_node, system.nic, chassis, switch, tuple(used)
+    )
+    if not found.is_product or not (known or building.chassis):
+        notes.append(
+            f"The catalog has no chassis for this switch, so a {used[-1][1]} is scaled to the "
+            "throughput that each tier needs. Give your own under facility.chassis."
+        )
+    return replace(found, notes=tuple(notes))
+
+
+def _has_own(written: Written, *keys: str) -> bool:
+    return isinstance(written, str) or any(key in (written or {}) for key in ("base", *keys))
+
+
+def _as_written(
+    chassis: Chassis, base: Chassis, written: dict[str, Any], switch: Switch
+) -> Chassis:
+    if {"base", "ports", "speed"} & set(written):
+        return chassis
+    factor = switch.ports * switch.speed / (chassis.ports * chassis.speed)
+    sized = scaled(chassis, factor).model_copy(update={k: getattr(chassis, k) for k in written})
+    loaded = sized.power + max(0.0, base.loaded_power - base.power) * factor
+    return sized.model_copy(
+        update={"ports": switch.ports, "speed": switch.speed}
+        | ({} if "loaded_power" in written else {"loaded_power": loaded})
+    )
+
+
+def _server_name(catalog: Catalog, system: System, name: str | None) -> str | None:
+    """The system's own entry unless its chip was changed, or else the first with the same chip."""
+    chips = {
+        server: str(figures["accelerator"].value).lower() if "accelerator" in figures else None
+        for server, figures in catalog.entries(kind_of(Server)).items()
+    }
+    chip = system.accelerator.lower()
+    if name and name.lower() in chips and chips[name.lower()] in (None, chip):
+        return name
+    return next((server for server, own in chips.items() if own == chip), None)

@@ -1,0 +1,115 @@
+"""Racks into rows, halls and storeys, and the way that a cable takes between them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, ceil_div
+from meshwright.catalog.physical import Building, ExtraRacks
+from meshwright.facility.equipment import Equipment
+from meshwright.facility.inventory import Inventory, Run
+from meshwright.facility.racks import Racks, fill_racks
+
+_SAMPLED_CABLES = 20_000
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Floor:
+    """Arrays are by rack. Rows run along x, in metres."""
+
+    inventory: Inventory
+    racks: Racks
+    building: Building
+    hall: Ints
+    storey: Ints
+    row: Ints
+    place: Ints
+    """In its row."""
+    x: Floats
+    y: Floats
+
+    def cables(self, run: Run) -> Run:
+        """Without the scale-up links that a rack's own backplane carries."""
+        if not run.scale_up:
+            return run
+        rack = self.racks.rack
+        backplane = (rack[run.a] == rack[run.b]) & (run.b >= self.inventory.nodes)
+        return run.where(np.flatnonzero(~backplane))
+
+    def lengths(self, a: Ints, b: Ints) -> Floats:
+        """Between devices, rounded up to 10 cm. Only neighbouring racks skip the trays."""
+        building, height = self.building, self.racks.height
+        first, second = self.racks.rack[a], self.racks.rack[b]
+        xa, xb = self.x[first], self.x[second]
+        along = np.abs(xa - xb)
+        across = np.abs(self.y[first] - self.y[second])
+        across += np.abs(self.storey[first] - self.storey[second]) * building.storey_height
+        # To leave its row a cable needs a cross tray, and turns back if none lies on its way.
+        bay = building.racks_between_cross_trays * building.rack_width
+        start = xa // bay * bay
+        turn = np.minimum(xa + xb - 2 * start, 2 * (start + bay) - xa - xb)
+        detour = (across > 0) & (xa // bay == xb // bay)
+        tray = building.tray_height
+        climb = np.abs(tray - height[a]) + np.abs(tray - height[b])
+        direct = (across == 0) & (along < 1.5 * building.rack_width)
+        length = np.where(direct, np.abs(height[a] - height[b]), climb)
+        length += np.where(detour, turn, along) + across + building.cable_slack
+        return np.asarray(np.maximum(1, np.ceil(length * 10 - 1e-6)) / 10)
+
+    def added_delays(self) -> dict[str, float]:
+        """By tier, the delay of its mean cable beyond what the link's latency already holds."""
+        delays = {}
+        for run in map(self.cables, self.inventory.runs):
+            if len(run.a) > _SAMPLED_CABLES:
+                # An irrational stride cannot fall into step with the fabric's own periods.
+                spread = np.arange(_SAMPLED_CABLES) * _GOLDEN % 1
+                run = run.where((spread * len(run.a)).astype(np.int64))
+            beyond = self.lengths(run.a, run.b).mean() if len(run.a) else 0.0
+            beyond -= self.building.cable_in_latency
+            if beyond > 0:
+                delays[run.tier] = float(beyond) * self.building.delay_per_km / 1000
+        return delays
+
+
+def lay_out(inventory: Inventory, equipment: Equipment, extras: Sequence[ExtraRacks] = ()) -> Floor:
+    building = equipment.building
+    racks = fill_racks(inventory, equipment, (*building.extra_racks, *extras))
+    hall, storey, row, place, x, y = _slots(len(racks), building)
+    z = storey * building.storey_height
+    from_middle = sum(np.abs(axis - axis.mean()) for axis in (x, y, z))
+    middle = np.argsort(from_middle, kind="stable")[: np.count_nonzero(racks.central)]
+    slot = np.empty(len(racks), np.int64)
+    slot[racks.central] = middle
+    others = np.flatnonzero(~racks.central)
+    in_order = others[np.argsort(racks.anchor[others], kind="stable")]
+    slot[in_order] = np.delete(np.arange(len(racks)), middle)
+    where = (hall[slot], storey[slot], row[slot], place[slot], x[slot], y[slot])
+    return Floor(inventory, racks, building, *where)
+
+
+def _slots(count: int, building: Building) -> tuple[Ints, Ints, Ints, Ints, Floats, Floats]:
+    """Places for racks along one winding path, so that neighbours in number are near."""
+    per_row, storeys = building.racks_per_row, building.storeys
+    total_rows = ceil_div(count, per_row)
+    halls = ceil_div(total_rows, building.rows_per_hall * storeys)
+    rows = ceil_div(total_rows, halls * storeys)
+    line, place = np.divmod(np.arange(count), per_row)
+    room, row = np.divmod(line, rows)
+    hall, storey = np.divmod(room, storeys)
+    place, row = _wind(place, line, per_row), _wind(row, room, rows)
+    width = per_row * building.rack_width + building.hall_gap
+    depth = rows * building.row_pitch + building.hall_gap
+    side_by_side = ceil_div(halls, max(1, round(math.sqrt(halls * width / depth))))
+    north, east = np.divmod(hall, side_by_side)
+    x = _wind(east, north, side_by_side) * width + (place + 0.5) * building.rack_width
+    y = north * depth + (row + 0.5) * building.row_pitch
+    return hall, _wind(storey, hall, storeys), row, place, x, y
+
+
+def _wind(place: Ints, lap: Ints, size: int) -> Ints:
+    return np.where(lap % 2 == 0, place, size - 1 - place)

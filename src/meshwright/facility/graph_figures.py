@@ -1,0 +1,109 @@
+"""Diameter and path diversity of any wiring, by breadth-first search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+from meshwright.arrays import Floats, Ints, mix
+from meshwright.fabric.graph import Graph
+from meshwright.facility.inventory import cable_runs
+
+_SEARCH_BUDGET = 100_000_000
+"""Edge visits, each for 64 sources. Past it the remaining endpoints are not searched from."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """An undirected graph with each cable once. Endpoints come first among the nodes."""
+
+    a: Ints
+    b: Ints
+    speed: Floats
+    endpoints: int
+    nodes: int
+
+    @classmethod
+    def of(cls, graph: Graph) -> Network:
+        runs, nodes = cable_runs(graph)
+        columns = (np.concatenate([run[i] for run in runs] or [[]]) for i in (1, 2, 3))
+        a, b, speed = columns
+        return cls(a.astype(np.int64), b.astype(np.int64), speed, graph.endpoints, nodes)
+
+    @cached_property
+    def twin(self) -> Ints:
+        """For each node, the first with the same neighbours; only endpoints are compared."""
+        signature = np.zeros(self.nodes, np.uint64)
+        for own, other in ((self.a, self.b), (self.b, self.a)):
+            at = np.flatnonzero(own < self.endpoints)
+            np.add.at(signature, own[at], mix(other[at], 1))
+        _, first, same = np.unique(
+            signature[: self.endpoints], return_index=True, return_inverse=True
+        )
+        return np.concatenate([first[same], np.arange(self.endpoints, self.nodes)])
+
+    def matrix(self, weights: Floats, kept: Ints | slice = slice(None)) -> csr_array:
+        a, b, weights = self.a[kept], self.b[kept], weights[kept]
+        ends = (np.concatenate([a, b]).astype(np.int32), np.concatenate([b, a]).astype(np.int32))
+        return coo_array((np.tile(weights, 2), ends), shape=(self.nodes, self.nodes)).tocsr()
+
+
+@dataclass(frozen=True)
+class Span:
+    diameter: int
+    shortest_paths: int
+    """Between two endpoints that are a diameter apart, with parallel cables told apart."""
+    connected: bool
+
+
+def measure_span(network: Network) -> Span:
+    """Endpoints that no path joins are left out of the diameter."""
+    twin = network.twin
+    kept = np.flatnonzero((twin[network.a] == network.a) & (twin[network.b] == network.b))
+    if not len(kept):
+        return Span(0, 0, network.endpoints == 1)
+    cables = network.matrix(np.ones(len(network.a)), kept)
+    ends = np.unique(twin[: network.endpoints])
+    # In hashed order, so that a search which stops early has sampled the whole graph.
+    sources = np.concatenate([ends[[0, -1]], ends[np.argsort(mix(ends, 0))]])
+    diameter, pair, connected, work = 0, (0, 0), True, 0
+    for first in range(0, len(sources), 64):
+        depth, far, whole = _search(cables, sources[first : first + 64], ends)
+        connected &= whole
+        if depth > diameter:
+            diameter, pair = depth, far
+        work += (depth + 1) * (cables.nnz + network.nodes)
+        if work > _SEARCH_BUDGET:
+            break
+    if diameter < 2 and len(ends) < network.endpoints:
+        doubled = int(twin[np.flatnonzero(twin != np.arange(network.nodes))[0]])
+        diameter, pair = 2, (doubled, doubled)
+    paths = np.zeros(network.nodes)
+    paths[pair[0]] = 1
+    for _ in range(diameter):
+        paths = cables @ paths
+    return Span(diameter, int(paths[pair[1]]), connected)
+
+
+def _search(cables: csr_array, sources: Ints, ends: Ints) -> tuple[int, tuple[int, int], bool]:
+    """From up to 64 sources, one for each bit: the greatest distance, and a pair so far apart."""
+    seen = np.zeros(cables.shape[0], np.uint64)
+    np.bitwise_or.at(seen, sources, np.uint64(1) << np.arange(len(sources), dtype=np.uint64))
+    wired = np.flatnonzero(np.diff(cables.indptr))
+    starts = cables.indptr[wired]
+    step, depth, pair = 0, 0, (0, 0)
+    everyone = np.uint64(2 ** len(sources) - 1)
+    while not (seen[ends] == everyone).all():
+        fresh = np.zeros_like(seen)
+        fresh[wired] = np.bitwise_or.reduceat(seen[cables.indices], starts) & ~seen[wired]
+        if not fresh.any():
+            return depth, pair, False
+        seen, step = seen | fresh, step + 1
+        reached = ends[fresh[ends] != 0]
+        if len(reached):
+            bit = int(fresh[reached[-1]]).bit_length() - 1
+            depth, pair = step, (int(sources[bit]), int(reached[-1]))
+    return depth, pair, True

@@ -1,0 +1,103 @@
+"""The cheapest medium that reaches, for each cable."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints
+from meshwright.catalog.physical import MODULE_LANES, Medium, Packaging
+from meshwright.catalog.store import Catalog, kind_of
+from meshwright.errors import InputError
+from meshwright.facility.equipment import Equipment
+from meshwright.facility.floor import Floor
+from meshwright.facility.inventory import Run
+from meshwright.units import LENGTH, PORT_SPEED
+
+_PORT_LANES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Cabling:
+    """One tier's links as they are built. Arrays are by link."""
+
+    run: Run
+    length: Floats
+    media: Mapping[str, Medium]
+    medium: Ints
+    """A place in `media`."""
+    lanes: Floats
+
+    @property
+    def cables(self) -> Ints:
+        """A link that is wider than a module takes several."""
+        return np.ceil(self.lanes / MODULE_LANES - 1e-9).astype(np.int64)
+
+
+def load_media(catalog: Catalog) -> dict[str, Medium]:
+    return {name: catalog.get(Medium, name, "media") for name in catalog.entries(kind_of(Medium))}
+
+
+def cheapest(media: Mapping[str, Medium], length: Floats) -> Ints:
+    """Each length's place in `media`, or -1 if it is past every reach."""
+    choice, best = np.full(len(length), -1), np.full(len(length), np.inf)
+    for index, medium in enumerate(media.values()):
+        price = 2 * medium.price_usd + medium.price_usd_per_m * length
+        better = (length <= medium.reach + 1e-9) & (price < best)
+        choice[better], best[better] = index, price[better]
+    return choice
+
+
+def cable_up(
+    run: Run, floor: Floor, equipment: Equipment, media: Mapping[str, Medium], optics: Packaging
+) -> Cabling:
+    lane = _lane(run, equipment, media)
+    usable = {
+        name: medium
+        for name, medium in media.items()
+        if medium.lane == lane
+        and medium.kind != "long-haul"
+        and (medium.kind != "multimode" or optics.multimode or run.scale_up)
+    }
+    kinds = equipment.building.media
+    allowed = {name: m for name, m in usable.items() if kinds is None or m.kind in kinds}
+    length = floor.lengths(run.a, run.b)
+    choice = cheapest(allowed, length)
+    if (choice < 0).any():
+        raise _out_of_reach(run, length[choice < 0], allowed, usable)
+    return Cabling(run, length, allowed, choice, run.speed / lane)
+
+
+def _lane(run: Run, equipment: Equipment, media: Mapping[str, Medium]) -> float:
+    """The switch's own lane rate, or else the slowest at which four lanes carry a link."""
+    rates = sorted({medium.lane for medium in media.values()})
+    chassis = equipment.chassis
+    if not run.scale_up and equipment.switch.speed == chassis.speed and chassis.lane in rates:
+        return chassis.lane
+    speed = float(run.speed.max()) if run.scale_up else equipment.switch.speed
+    if not run.scale_up and equipment.is_product and equipment.switch.ports > chassis.ports:
+        speed = chassis.lane * _PORT_LANES
+    return next((rate for rate in rates if rate * _PORT_LANES >= speed), rates[-1])
+
+
+def _out_of_reach(
+    run: Run, lengths: Floats, allowed: Mapping[str, Medium], usable: Mapping[str, Medium]
+) -> InputError:
+    longest = float(lengths.max())
+    reach = max((medium.reach for medium in allowed.values()), default=0.0)
+    problem = (
+        f"{len(lengths):,} {run.tier} cables of {PORT_SPEED.show(float(run.speed.max()))} are up "
+        f"to {LENGTH.show(longest)} long, and no medium reaches past {LENGTH.show(reach)}"
+    )
+    rescue = cheapest(usable, np.array([longest]))[0]
+    if rescue >= 0:
+        kind = list(usable.values())[rescue].kind
+        return InputError(problem, field="facility.media", remedy=f"Add {kind} to it.")
+    farthest = max((medium.reach for medium in usable.values()), default=0.0)
+    remedy = (
+        f"Draw the floor in until the cable is {LENGTH.show(farthest)} (a smaller hall_gap or "
+        "row_pitch, more storeys), describe far halls as `sites`, or add a medium with --catalog."
+    )
+    return InputError(problem, field="facility", remedy=remedy)

@@ -1,0 +1,230 @@
+"""Devices into racks, under the limits on space, power and weight."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Bools, Floats, Ints, ceil_div, max_by, offsets, runs, sum_by
+from meshwright.catalog.physical import Box, Chassis, ExtraRacks
+from meshwright.errors import InputError
+from meshwright.facility.equipment import Equipment
+from meshwright.facility.inventory import Inventory
+from meshwright.units import POWER, WEIGHT
+
+RACK_UNIT = 0.04445
+COMPUTE, NETWORK, EXTRA = range(3)
+KIND_NAMES = ("compute", "network", "other")
+_LIMITS = ("rack_power", "rack_units", "rack_weight")
+_ROUNDING = 1e-9
+
+
+class Load(NamedTuple):
+    """What a device asks of a rack, or what a rack gives."""
+
+    power: float
+    units: float
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class Racks:
+    rack: Ints
+    """Each device's."""
+    height: Floats
+    """Of each device's ports above the floor."""
+    kind: Ints
+    """Each rack's. Compute racks come first, in order."""
+    anchor: Floats
+    """The compute rack that each rack should stand beside."""
+    central: Bools
+    """Whether a rack serves most of the floor, and belongs in its middle."""
+    nodes_per_rack: int
+    limit: Load
+    chassis: tuple[Chassis, ...]
+    """By tier."""
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+
+def fill_racks(inventory: Inventory, equipment: Equipment, extras: Sequence[ExtraRacks]) -> Racks:
+    nodes, switches = inventory.nodes, slice(inventory.nodes, inventory.nodes + inventory.switches)
+    chassis = _chassis_by_tier(inventory, equipment)
+    node = _node_load(inventory, equipment)
+    limit = _rack_limit(equipment, node, chassis)
+    per_rack = _nodes_per_rack(equipment, node, limit, nodes)
+    rack, height = np.zeros(inventory.devices, np.int64), np.zeros(inventory.devices)
+    rack[inventory.node_order], slot = np.divmod(np.arange(nodes), per_rack)
+    height[inventory.node_order] = (slot + 0.5) * node.units
+    count = ceil_div(nodes, per_rack)
+    low, high = _reach(inventory, rack)
+    middle = (low + high) / 2
+    # A scale-up switch sits halfway up the rack in the middle of its domain.
+    rack[switches.stop :] = middle[switches.stop :]
+    height[switches.stop :] = per_rack * node.units / 2
+    placed = np.zeros(inventory.switches, dtype=bool)
+    if inventory.switches and equipment.building.top_of_rack:
+        local = (inventory.level == 0) & (low[switches] == high[switches])
+        used = np.bincount(rack[:nodes])[:, None] * np.array(node)
+        placed = _top_of_rack(local, low[switches], used, _load(chassis[0]), limit)
+        own = nodes + np.flatnonzero(placed)
+        own = own[np.argsort(low[own], kind="stable")]
+        rack[own] = low[own]
+        above = (runs(np.bincount(low[own]))[1] + 0.5) * chassis[0].rack_units
+        height[own] = used[low[own], 1] + above
+    anchors, central = [np.arange(count, dtype=float)], [np.zeros(count, dtype=bool)]
+    for level, box in enumerate(chassis):
+        own = nodes + np.flatnonzero((inventory.level == level) & ~placed)
+        wide = high[own] - low[own] >= count / 2
+        # Switches that serve the same row share racks.
+        group = np.where(wide, -1, middle[own] // equipment.building.racks_per_row)
+        fit = _how_many_fit(_load(box), limit, f"one {POWER.show(box.loaded_power)} switch")
+        number, slot = _pack(group.astype(np.int64), fit)
+        rack[own], height[own] = sum(map(len, anchors)) + number, (slot + 0.5) * box.rack_units
+        anchors.append(sum_by(number, middle[own], 0) / np.bincount(number))
+        central.append(sum_by(number, wide, 0) > 0)
+    kind = np.full(sum(map(len, anchors)) + sum(extra.racks for extra in extras), EXTRA)
+    kind[: sum(map(len, anchors))], kind[:count] = NETWORK, COMPUTE
+    anchors.append(np.full(np.count_nonzero(kind == EXTRA), float(count)))
+    central.append(np.zeros(len(anchors[-1]), dtype=bool))
+    return Racks(
+        rack=rack,
+        height=height * RACK_UNIT,
+        kind=kind,
+        anchor=np.concatenate(anchors),
+        central=np.concatenate(central),
+        nodes_per_rack=per_rack,
+        limit=limit,
+        chassis=chassis,
+    )
+
+
+def _chassis_by_tier(inventory: Inventory, equipment: Equipment) -> tuple[Chassis, ...]:
+    speed = inventory.cabled_speed[inventory.nodes : inventory.nodes + inventory.switches]
+    tiers = int(inventory.level.max(initial=-1)) + 1
+    most = max_by(inventory.level, speed, tiers) / equipment.switch.speed
+    return tuple(equipment.chassis_for(ports) for ports in most)
+
+
+def _load(box: Box) -> Load:
+    power = max(box.power, box.loaded_power) if isinstance(box, Chassis) else box.power
+    return Load(power, box.rack_units, box.weight)
+
+
+def _node_load(inventory: Inventory, equipment: Equipment) -> Load:
+    """With room for an optical module on each NIC, since the media are not chosen yet."""
+    box = equipment.chassis
+    per_speed = max(0.0, box.loaded_power - box.power) / (box.ports * box.speed)
+    speed = np.zeros(inventory.nodes)
+    for run in inventory.runs:
+        if not run.scale_up and run.a.min() < inventory.nodes:
+            speed += sum_by(run.a, run.speed, inventory.nodes)[: inventory.nodes]
+    bare = _load(equipment.node)
+    return bare._replace(power=bare.power + per_speed * float(speed.max()))
+
+
+def _delivered_together(equipment: Equipment) -> int:
+    server = equipment.server
+    return max(1, server.gpus // equipment.gpus_per_node) if server.whole_rack else 1
+
+
+def _rack_limit(equipment: Equipment, node: Load, chassis: Sequence[Chassis]) -> Load:
+    """Where the building sets no power, a rack is given what its contents need."""
+    building = equipment.building
+    needs = [_delivered_together(equipment) * node.power, *(_load(box).power for box in chassis)]
+    power = building.rack_power or max(equipment.server.rack_power, *needs)
+    return Load(power, building.rack_units, building.rack_weight)
+
+
+def _nodes_per_rack(equipment: Equipment, node: Load, limit: Load, nodes: int) -> int:
+    wanted, together = equipment.building.nodes_per_rack, _delivered_together(equipment)
+    if together > 1 and wanted is None:
+        whole = Load(*(min(nodes, together) * amount for amount in node))
+        _how_many_fit(whole, limit, f"a rack of this system ({equipment.server.gpus} GPUs)")
+        return together
+    most = _how_many_fit(node, limit, "one node")
+    if wanted is not None and wanted > most:
+        key, needed, given = _first_excess(Load(*(wanted * amount for amount in node)), limit)
+        raise InputError(
+            f"{wanted} nodes need {needed}, and a rack has {given}",
+            field="facility.nodes_per_rack",
+            value=wanted,
+            remedy=f"Use at most {most}, or raise facility.{key} to {needed}.",
+        )
+    return wanted or most
+
+
+def _how_many_fit(load: Load, limit: Load, what: str) -> int:
+    most = int(min(given / needed for needed, given in zip(load, limit, strict=True)) + _ROUNDING)
+    if most < 1:
+        key, needed, given = _first_excess(load, limit)
+        raise InputError(
+            f"is too little for {what}, which needs {needed}",
+            field=f"facility.{key}",
+            value=given,
+            remedy=f"Raise it to {needed}.",
+        )
+    return most
+
+
+def _first_excess(load: Load, limit: Load) -> tuple[str, str, str]:
+    """The limit that is passed, the least that would do, and what there is."""
+    index = next(i for i in range(3) if load[i] > limit[i])
+    needed = (
+        f"{np.ceil(load.power / 100) / 10:g} kW",
+        f"{np.ceil(load.units):.0f}",
+        f"{np.ceil(load.weight):.0f} kg",
+    )
+    given = (POWER.show(limit.power), f"{limit.units:g}", WEIGHT.show(limit.weight))
+    suffix = " rack units" * (index == 1)
+    return _LIMITS[index], needed[index] + suffix, given[index] + suffix
+
+
+def _reach(inventory: Inventory, rack: Ints) -> tuple[Ints, Ints]:
+    """The first and last compute rack below each device."""
+    nodes, unknown = inventory.nodes, np.iinfo(np.int64).max
+    low, high = np.full(inventory.devices, unknown), np.full(inventory.devices, -1)
+    low[:nodes] = high[:nodes] = rack[:nodes]
+    level = np.zeros(inventory.devices, np.int8)
+    level[:nodes], level[nodes : nodes + inventory.switches] = -1, inventory.level
+    steps = []
+    for run in inventory.runs:
+        first, second = level[run.a], level[run.b]
+        for lower, upper, own, rises in (
+            (run.a, run.b, first, first < second),
+            (run.b, run.a, second, second < first),
+        ):
+            if rises.all() and own.min() == own.max():
+                steps.append((int(own[0]), lower, upper))
+            else:
+                for step in np.unique(own[rises]):
+                    kept = rises & (own == step)
+                    steps.append((int(step), lower[kept], upper[kept]))
+    for _, lower, upper in sorted(steps, key=lambda step: step[0]):
+        np.minimum.at(low, upper, low[lower])
+        np.maximum.at(high, upper, high[lower])
+    # A switch with nothing below it stands with the one before it.
+    stand_in = np.maximum.accumulate(np.where(high >= 0, np.arange(len(high)), 0))
+    return low[stand_in], high[stand_in]
+
+
+def _top_of_rack(local: Bools, home: Ints, used: Floats, leaf: Load, limit: Load) -> Bools:
+    """The leaves that serve one rack, where it has room for all of its own."""
+    leaves = np.bincount(home[local], minlength=len(used))
+    fits = (used + leaves[:, None] * np.array(leaf) <= np.array(limit) + _ROUNDING).all(axis=1)
+    return np.asarray(local & fits[home])
+
+
+def _pack(group: Ints, per_rack: int) -> tuple[Ints, Ints]:
+    """Each device's rack and slot, when no two groups share a rack."""
+    order = np.argsort(group, kind="stable")
+    sizes = np.unique(group, return_counts=True)[1]
+    own, place = runs(sizes)
+    number, slot = np.empty(len(group), np.int64), np.empty(len(group), np.int64)
+    number[order] = offsets(-(-sizes // per_rack))[own] + place // per_rack
+    slot[order] = place % per_rack
+    return number, slot

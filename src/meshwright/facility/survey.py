@@ -1,0 +1,143 @@
+"""A fabric as it is built: its floor plan, cables, components, power and cost."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshwright.arrays import Floats
+from meshwright.catalog.physical import ExtraRacks, Packaging
+from meshwright.catalog.store import Catalog
+from meshwright.errors import InputError
+from meshwright.facility.bill import CATEGORIES, RACKS, Bill, Item, by_category
+from meshwright.facility.equipment import Equipment
+from meshwright.facility.floor import Floor, lay_out
+from meshwright.facility.inventory import Inventory
+from meshwright.facility.media import Cabling, cable_up, load_media
+from meshwright.facility.racks import EXTRA
+from meshwright.results import Result
+from meshwright.units import POWER
+
+COOLING, TOTAL = "cooling", "total"
+
+
+@dataclass(frozen=True)
+class Components(Result):
+    """Plain counts of what can fail. A twin-port module, or its co-packaged equal, counts once."""
+
+    gpus: int
+    hosts: int
+    nics: int
+    switches: int
+    pluggable_optics: int
+    cpo_optics: int
+    copper_cables: int
+    fibre_cables: int
+    power_supplies: int
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    floor: Floor
+    cabling: tuple[Cabling, ...]
+    items: list[Item]
+    components: Components
+    rack_heat: Floats
+
+    @property
+    def it_power(self) -> float:
+        return sum(item.power_w for item in self.items)
+
+    @property
+    def power(self) -> dict[str, float]:
+        """At the meter: `cooling` is all that the PUE adds."""
+        parts = by_category(self.items, "power_w")
+        del parts[RACKS]
+        parts[COOLING] = self.it_power * (self.floor.building.pue - 1)
+        return parts | {TOTAL: sum(parts.values())}
+
+    @property
+    def cost(self) -> dict[str, float]:
+        parts = by_category(self.items, "cost_usd")
+        return parts | {TOTAL: sum(parts.values())}
+
+
+def survey(
+    inventory: Inventory,
+    equipment: Equipment,
+    catalog: Catalog,
+    optics: str,
+    extras: Sequence[ExtraRacks] = (),
+) -> Survey:
+    """`extras` stand on the floor beside those of the building, each under its own name."""
+    everything = (*equipment.building.extra_racks, *extras)
+    _check_names(everything)
+    floor = lay_out(inventory, equipment, extras)
+    packaging, media = catalog.get(Packaging, optics, "fabric.optics"), load_media(catalog)
+    cabling = tuple(
+        cable_up(run, floor, equipment, media, packaging)
+        for run in map(floor.cables, inventory.runs)
+        if len(run.a)
+    )
+    bill = Bill(floor, equipment, packaging, cpo=optics == "cpo")
+    bill.add_devices()
+    for tier in cabling:
+        bill.add_cabling(tier)
+    bill.add_extras(everything)
+    _check_heat(floor, bill.heat, everything)
+    copper = sum(
+        int(tier.cables[tier.medium == index].sum())
+        for tier in cabling
+        for index, medium in enumerate(tier.media.values())
+        if not medium.optical
+    )
+    components = Components(
+        gpus=inventory.gpus,
+        hosts=inventory.nodes,
+        nics=inventory.nics,
+        switches=inventory.switches,
+        pluggable_optics=bill.optics["pluggable"],
+        cpo_optics=bill.optics["cpo"],
+        copper_cables=copper,
+        fibre_cables=sum(int(tier.cables.sum()) for tier in cabling) - copper,
+        power_supplies=round(bill.power_supplies),
+    )
+    return Survey(floor, cabling, bill.items, components, bill.heat)
+
+
+def _check_names(extras: Sequence[ExtraRacks]) -> None:
+    for index, extra in enumerate(extras):
+        if extra.name in (*CATEGORIES, COOLING, TOTAL):
+            raise InputError(
+                "is already a part of the power and cost breakdowns",
+                field=f"facility.extra_racks.{index}.name",
+                value=extra.name,
+                remedy="Use another name, such as storage.",
+            )
+
+
+def _check_heat(floor: Floor, heat: Floats, extras: Sequence[ExtraRacks]) -> None:
+    """Racks were filled before the optics were known, and extra racks as the user gave them."""
+    limit = floor.building.rack_power
+    if limit is None:
+        return
+    for index, extra in enumerate(extras):
+        if extra.power > limit * extra.racks:
+            raise InputError(
+                f"puts {POWER.show(extra.power / extra.racks)} in each {extra.name} rack, and a "
+                f"rack has {POWER.show(limit)}",
+                field=f"facility.extra_racks.{index}.racks",
+                value=extra.racks,
+                remedy=f"Use {np.ceil(extra.power / limit):.0f} racks.",
+            )
+    hottest = float(heat[floor.racks.kind != EXTRA].max())
+    if hottest > limit * (1 + 1e-9):
+        needed = f"{np.ceil(hottest / 100) / 10:g} kW"
+        raise InputError(
+            f"is too little for a rack with its optics, which needs {needed}",
+            field="facility.rack_power",
+            value=POWER.show(limit),
+            remedy=f"Raise it to {needed}, or set a smaller facility.nodes_per_rack.",
+        )
