@@ -118,5 +118,5 @@ def test_many_groups_are_priced_as_one_is():
 
 @pytest.mark.parametrize(("system", "algorithm"), [("dgx-a100", "nvls"), ("dgx-h100", "sharp")])
 def test_summing_switches_must_exist(system, algorithm):
-    with pytest.raises(InputError, match="switches that can sum"):
+    with pytest.raises(InputError, match="cannot run on this cluster"):
         timed(system, gpus=16, algorithm=algorithm)

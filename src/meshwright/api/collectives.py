@@ -7,16 +7,15 @@ from dataclasses import dataclass, replace
 
 from meshwright.api.inputs import Files, check_seed, load_catalog
 from meshwright.cluster.loading import ClusterLike, find_cluster
-from meshwright.collectives.algorithms import ALGORITHMS, Collective
+from meshwright.collectives.algorithms import find_collective
 from meshwright.collectives.footprint import Groups
-from meshwright.collectives.pricing import AUTO, Pricer
-from meshwright.errors import InputError, require_choice
+from meshwright.collectives.pricing import AUTO, MAX_SIZE, Pricer
+from meshwright.errors import InputError
 from meshwright.placement import place
 from meshwright.results import Result
 from meshwright.simulation.links import BusyLink, busiest_link
 from meshwright.units import SIZE
 
-MAX_SIZE = 2.0**60
 Size = str | float
 
 
@@ -60,7 +59,7 @@ def time_collective(
 
     A size is the whole buffer, as in nccl-tests.
     """
-    kind = _kind(collective)
+    kind = find_collective(collective)
     sizes = _sizes(size, min_size, max_size)
     found = find_cluster(cluster, load_catalog(catalog, calibration), gpus, check_seed(seed))
     found = replace(found, fabric=replace(found.fabric, ideal=ideal))
@@ -90,14 +89,6 @@ def time_collective(
     return CollectiveTimes(
         found.name, kind.kind, ranks, results, busiest_link(links, utilization), found.notes
     )
-
-
-def _kind(name: str) -> Collective:
-    """nccl-tests' spellings are taken too."""
-    plain = {kind.replace("-", ""): kind for kind in ALGORITHMS}
-    kind = plain.get(name.lower().replace("-", "").replace("_", ""), name)
-    require_choice("COLLECTIVE", kind, ALGORITHMS)
-    return Collective(kind)
 
 
 def _sizes(size: Size | Sequence[Size] | None, least: Size, most: Size) -> list[int]:

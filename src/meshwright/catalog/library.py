@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from meshwright.documents.schema import Document, Efficiency, Seconds
+from typing import Annotated
+
+from pydantic import Field
+
+from meshwright.documents.schema import Bandwidth, Document, Efficiency, Fraction, Seconds
 
 
 class Protocol(Document):
@@ -13,12 +17,34 @@ class Protocol(Document):
     network_hop: Seconds
     local_efficiency: Efficiency = 1.0
     network_efficiency: Efficiency = 1.0
+    network_cap: Bandwidth | None = None
+    """The most bus bandwidth across domains, where host threads bind before the NICs do."""
+    local_fill: Seconds = 0.0
+    """What a slice costs in the pipeline that hides a scale-up transfer's copies and waits."""
+    network_fill: Seconds = 0.0
+    network_peer: Seconds = 0.0
+    """Posting an all-to-all's messages to one peer in another domain."""
+    overlap: Fraction = 0.0
+    """At 0 the hops' latency adds to the transfer; at 1 only the longer of the two counts."""
+
+
+Protocols = Annotated[dict[str, Protocol], Field(min_length=1)]
 
 
 class Library(Document):
     """Protocols by name, for each family of algorithms."""
 
-    ring: dict[str, Protocol]
-    tree: dict[str, Protocol]
-    switch: dict[str, Protocol]
-    direct: dict[str, Protocol]
+    ring: Protocols
+    tree: Protocols
+    switch: Protocols
+    switch_tree: Protocols | None = None
+    """Sums in the scale-up switches of several domains; by default as in one."""
+    direct: Protocols
+    launch: Seconds = 0.0
+    """Starting a collective's kernel, whatever it runs."""
+    copy_cost: Fraction = 0.0
+    """A member's copy of its own block, over the time to send as much on a scale-up link."""
+    hop_scale: Annotated[float, Field(gt=0, le=100)] = 1.0
+    """This generation's scale-up hop over the protocols' `local_hop`."""
+    fan_in_cost: Fraction = 0.0
+    """What a switch's sum takes longer for each doubling of a domain's members past eight."""

@@ -14,6 +14,7 @@ from meshwright.collectives.patterns.rings import LaneRings, Rings
 from meshwright.collectives.patterns.switches import DomainSwitch, NetworkSwitch
 from meshwright.collectives.patterns.trees import Chains, LaneTrees
 from meshwright.collectives.schedule import Schedule, Shape, Stage
+from meshwright.errors import require_choice
 from meshwright.fabric.direct import DirectDomains
 from meshwright.fabric.fabric import Fabric
 
@@ -143,3 +144,11 @@ ALGORITHMS: dict[str, dict[str, Algorithm]] = {
     "send-recv": {"direct": Algorithm(shift, "direct")},
     "send": {"direct": Algorithm(shift, "direct")},
 }
+
+
+def find_collective(name: str, field: str = "COLLECTIVE") -> Collective:
+    """nccl-tests' spellings are taken too."""
+    plain = {kind.replace("-", ""): kind for kind in ALGORITHMS}
+    kind = plain.get(name.lower().removesuffix("_perf").replace("-", "").replace("_", ""), name)
+    require_choice(field, kind, ALGORITHMS)
+    return Collective(kind)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from meshwright.arrays import Floats
-from meshwright.catalog.library import Protocol
+from meshwright.catalog.library import Library, Protocol
 from meshwright.cluster.assembly import Cluster
 from meshwright.collectives.algorithms import ALGORITHMS, Algorithm, Collective
+from meshwright.collectives.cost import Cost, Figures, Geometry, stack, take
 from meshwright.collectives.footprint import Footprint, Groups, fold
 from meshwright.errors import InputError, require_choice
 
@@ -17,14 +20,21 @@ AUTO = "auto"
 """The fastest algorithm that the library has."""
 ANY = "any"
 """The fastest of all, including those that need code of one's own."""
+MAX_SIZE = 2.0**60
 
-_IDEAL = {"ideal": Protocol.model_construct(base=0.0, local_hop=0.0, network_hop=0.0)}
+_NO_OVERHEAD = {"ideal": Protocol.model_construct(base=0.0, local_hop=0.0, network_hop=0.0)}
+_IDEAL = Library.model_construct(
+    ring=_NO_OVERHEAD, tree=_NO_OVERHEAD, switch=_NO_OVERHEAD, direct=_NO_OVERHEAD
+)
 _SAMPLE_RANKS = 2048
+_COPY_OWN_BLOCK = ("all-gather", "reduce-scatter", "all-to-all")
+_FEWEST_FOR_SWITCH = 3
+"""NCCL leaves the sums of two GPUs to the GPUs."""
 
 
 @dataclass(frozen=True)
 class Price:
-    """For each owner that has the fabric to itself."""
+    """For each owner that has the fabric to itself. It is exact at the size that was asked for."""
 
     algorithm: str
     protocol: str
@@ -38,6 +48,19 @@ class Price:
         return self.latency + size * self.seconds_per_byte
 
 
+class Option(NamedTuple):
+    """An algorithm under one of its protocols."""
+
+    algorithm: str
+    family: str
+    protocol: str
+    geometry: Geometry
+    figures: Figures
+    footprint: Footprint
+    switch_share: float
+    """The rate at which a scale-up switch sums, over that at which it forwards."""
+
+
 class Pricer:
     """Prices one collective on fixed groups at any size, routing each algorithm only once."""
 
@@ -45,8 +68,12 @@ class Pricer:
         self, cluster: Cluster, collective: Collective, groups: Groups, algorithm: str = AUTO
     ) -> None:
         self._cluster, self._collective, self._groups = cluster, collective, groups
-        self._algorithms = _candidates(cluster, collective, algorithm)
-        self._prices: dict[str, list[Price]] = {}
+        self._library = _IDEAL if cluster.fabric.ideal else cluster.parts.library
+        first = cluster.fabric.domain_of(groups.gpus[0])
+        self._members = int(np.count_nonzero(first == first[0]))
+        self._algorithms = _candidates(cluster, collective, algorithm, self._members)
+        self._options: dict[str, list[Option]] = {}
+        self._prices: dict[float, Price] = {}
         self._sample: Pricer | None = None
         rows = max(1, _SAMPLE_RANKS // groups.gpus.shape[1])
         if len(groups.gpus) > min(rows, groups.owners):
@@ -56,45 +83,97 @@ class Pricer:
             self._sample = Pricer(cluster, collective, sample, algorithm)
 
     def best(self, size: float) -> Price:
+        if size not in self._prices:
+            self._prices[size] = self._price(max(size, 1.0))
+        return self._prices[size]
+
+    @cached_property
+    def options(self) -> list[Option]:
+        return [option for name in self._algorithms for option in self._routed(name)]
+
+    @cached_property
+    def _costs(self) -> Cost:
+        figures = take(stack([option.figures for option in self.options]), np.s_[:, None])
+        return Cost.of(stack([option.geometry for option in self.options]), figures)
+
+    def _fastest(self, size: float) -> tuple[Option, Floats, Floats]:
+        transfer = self._costs.transfer(size)
+        seconds = self._costs.seconds(transfer)
+        index = seconds.max(axis=1).argmin()
+        return self.options[index], transfer[index], seconds[index]
+
+    def _price(self, size: float) -> Price:
+        option, transfer, seconds = (self._sample or self)._fastest(size)
         if self._sample:
-            choice = self._sample.best(size)
-            return next(p for p in self._priced(choice.algorithm) if p.protocol == choice.protocol)
-        prices = [price for name in self._algorithms for price in self._priced(name)]
-        return min(prices, key=lambda price: price.seconds(size).max())
+            routed = self._routed(option.algorithm)
+            option = next((o for o in routed if o.protocol == option.protocol), routed[0])
+            cost = Cost.of(option.geometry, option.figures)
+            transfer = cost.transfer(size)
+            seconds = cost.seconds(transfer)
+        efficiency = (
+            float(option.figures.local_efficiency) * option.switch_share,
+            float(option.figures.network_efficiency),
+        )
+        return Price(
+            option.algorithm,
+            option.protocol,
+            np.maximum(seconds - transfer, 0),
+            transfer / size,
+            efficiency,
+            option.footprint,
+        )
 
-    def _priced(self, name: str) -> list[Price]:
-        if name not in self._prices:
-            cluster, algorithm = self._cluster, self._algorithms[name]
-            footprint = fold(cluster.fabric, self._collective, algorithm, self._groups)
-            protocols = (
-                _IDEAL if cluster.fabric.ideal else getattr(cluster.parts.library, algorithm.family)
-            )
-            self._prices[name] = [
-                Price(name, label, *_cost(cluster, algorithm, protocol, footprint), footprint)
-                for label, protocol in protocols.items()
+    def _routed(self, name: str) -> list[Option]:
+        if name not in self._options:
+            fabric, system = self._cluster.fabric, self._cluster.parts.system
+            algorithm, library, share = self._algorithms[name], self._library, 1.0
+            footprint = fold(fabric, self._collective, algorithm, self._groups)
+            if algorithm.reduces_in_domain and not fabric.ideal:
+                share = (system.scale_up_reduction_efficiency or 0) / system.scale_up_efficiency
+            family: str = algorithm.family
+            if family == "switch" and library.switch_tree and footprint.network_hops.any():
+                family = "switch_tree"
+            geometry = self._geometry(algorithm, footprint, share)
+            self._options[name] = [
+                Option(name, family, label, geometry, _figures(library, protocol), footprint, share)
+                for label, protocol in getattr(library, family).items()
             ]
-        return self._prices[name]
+        return self._options[name]
+
+    def _geometry(self, algorithm: Algorithm, footprint: Footprint, share: float) -> Geometry:
+        collective, ranks = self._collective, self._groups.gpus.shape[1]
+        stages = np.maximum(footprint.local / share, footprint.network)
+        local, network = footprint.local.sum(axis=0) / share, footprint.network.sum(axis=0)
+        unhidden = stages.sum(axis=0) - np.maximum(local, network)
+        spans, ones = network > 0, np.ones(len(local))
+        peers = (ranks - self._members) * (collective.kind == "all-to-all")
+        if collective.top_k is not None:
+            peers //= self._members  # an expert dispatcher posts once for each domain
+        rounds = collective.bus_factor(ranks) * ranks if algorithm.family == "ring" else 1
+        return Geometry(
+            local=local,
+            network=network,
+            serial=unhidden / (np.minimum(local, network) + 1e-300),
+            stages=np.count_nonzero(stages, axis=0) * ones,
+            local_hops=footprint.local_hops,
+            network_hops=footprint.network_hops,
+            wire=footprint.wire,
+            rounds=rounds * ones,
+            peers=peers * spans * ones,
+            own_block=(collective.kind in _COPY_OWN_BLOCK) / max(ranks - 1, 1) * ones,
+            bus_bytes=collective.bus_factor(ranks) * spans * ones,
+            fan_in=self._members * algorithm.reduces_in_domain * ones,
+        )
 
 
-def _cost(
-    cluster: Cluster, algorithm: Algorithm, protocol: Protocol, footprint: Footprint
-) -> tuple[Floats, Floats, tuple[float, float]]:
-    system, local_efficiency = cluster.parts.system, protocol.local_efficiency
-    if algorithm.reduces_in_domain and not cluster.fabric.ideal:
-        local_efficiency *= (system.scale_up_reduction_efficiency or 0) / system.scale_up_efficiency
-    stages = np.maximum(
-        footprint.local / local_efficiency, footprint.network / protocol.network_efficiency
-    )
-    latency = (
-        protocol.base * np.count_nonzero(stages, axis=0)
-        + protocol.local_hop * footprint.local_hops
-        + protocol.network_hop * footprint.network_hops
-        + footprint.wire
-    )
-    return latency, stages.sum(axis=0), (local_efficiency, protocol.network_efficiency)
+def _figures(library: Library, protocol: Protocol) -> Figures:
+    values = vars(library) | vars(protocol) | {"network_cap": protocol.network_cap or np.inf}
+    return Figures(*(values[name] for name in Figures._fields))
 
 
-def _candidates(cluster: Cluster, collective: Collective, choice: str) -> dict[str, Algorithm]:
+def _candidates(
+    cluster: Cluster, collective: Collective, choice: str, members: int
+) -> dict[str, Algorithm]:
     known = ALGORITHMS[collective.kind]
     require_choice("--algorithm", choice, [AUTO, ANY, *known])
     if choice in known:
@@ -106,7 +185,9 @@ def _candidates(cluster: Cluster, collective: Collective, choice: str) -> dict[s
     return {
         name: algorithm
         for name, algorithm in known.items()
-        if (algorithm.in_library or choice == ANY) and not _missing(cluster, algorithm)
+        if (algorithm.in_library or choice == ANY)
+        and not _missing(cluster, algorithm)
+        and (members >= _FEWEST_FOR_SWITCH or not algorithm.reduces_in_domain)
     }
 
 

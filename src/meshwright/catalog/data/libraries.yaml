@@ -1,28 +1,45 @@
+# Written by benchmarks/bench_collective_accuracy.py --write.
 version: 1
 sources:
-  tuning: NCCL 2.30.7 (5067397c), src/graph/tuning.cc
+  fit: "NCCL 2.30.7's tuning constants (src/graph/tuning.cc), refitted within bounds to the published nccl-tests sweeps"
 libraries:
   nccl:
+    launch: {value: 4.87 us, source: fit}
     ring:
-      source: tuning
+      source: fit
       value:
-        LL: {base: 6.6 us, local_hop: 0.6 us, network_hop: 2.7 us, local_efficiency: 0.38, network_efficiency: 0.25}
-        LL128: {base: 14 us, local_hop: 1.9 us, network_hop: 4 us, local_efficiency: 0.8, network_efficiency: 0.92}
-        Simple: {base: 8.4 us, local_hop: 3.4 us, network_hop: 14 us}
+        LL: {base: 0 us, local_hop: 545 ns, network_hop: 4.21 us, local_efficiency: 0.354, network_efficiency: 0.5, network_cap: 16.2 GB/s, overlap: 0.199}
+        LL128: {base: 9.08 us, local_hop: 1.1 us, network_hop: 6.8 us, local_efficiency: 0.909, network_efficiency: 0.92, overlap: 0.199, local_fill: 7.66 us, network_fill: 10.2 us}
+        Simple: {base: 1.66 us, local_hop: 3.41 us, network_hop: 11.9 us, overlap: 0.406, local_fill: 7.66 us, network_fill: 10.2 us}
     tree:
-      source: tuning
+      source: fit
       value:
-        LL: {base: 6.8 us, local_hop: 0.6 us, network_hop: 5 us, local_efficiency: 0.24, network_efficiency: 0.24}
-        LL128: {base: 14 us, local_hop: 1.25 us, network_hop: 8.5 us, local_efficiency: 0.7, network_efficiency: 0.86}
-        Simple: {base: 8.4 us, local_hop: 4 us, network_hop: 14 us, local_efficiency: 0.8, network_efficiency: 0.92}
+        LL: {base: 0 us, local_hop: 545 ns, network_hop: 4.21 us, local_efficiency: 0.24, network_efficiency: 0.24, network_cap: 16.2 GB/s}
+        LL128: {base: 9.08 us, local_hop: 1.1 us, network_hop: 7.4 us, local_efficiency: 0.614, network_efficiency: 0.86, local_fill: 10.2 us, network_fill: 6.59 us}
+        Simple: {base: 1.66 us, local_hop: 3.41 us, network_hop: 15 us, local_efficiency: 0.791, network_efficiency: 0.92, local_fill: 10.2 us, network_fill: 6.59 us}
+    switch_tree:
+      source: fit
+      value:
+        Simple: {base: 45.2 us, local_hop: 0 us, network_hop: 35.5 us, network_efficiency: 1.0, local_fill: 10.2 us, network_fill: 6.59 us, local_efficiency: 0.935}
     switch:
-      source: tuning
+      source: fit
       value:
-        Simple: {base: 0 us, local_hop: 12.5 us, network_hop: 20.9 us, network_efficiency: 0.92}
+        Simple: {base: 45.2 us, local_hop: 0 us, network_hop: 35.5 us, network_efficiency: 0.92, local_fill: 2.46 us}
+    fan_in_cost: {value: 0.0999, source: fit}
+    copy_cost: {value: 0.184, source: fit}
     direct:
-      assumption: NCCL scores no send or receive; these are the ring's Simple figures
+      source: fit
       value:
-        Simple: {base: 8.4 us, local_hop: 3.4 us, network_hop: 14 us}
+        Simple: {base: 2.12 us, local_hop: 0 us, network_hop: 14 us, local_fill: 3.63 us, local_efficiency: 1.0, network_efficiency: 0.924, network_peer: 3.91 us}
+  nccl-ampere:
+    base: nccl
+    launch: {value: 9.92 us, source: fit}
+    hop_scale: {value: 1.12, source: fit}
+  nccl-blackwell:
+    base: nccl
+    launch: {value: 8.33 us, source: fit}
+    hop_scale: {value: 1.91, source: fit}
+  # Not fitted:
   xla:
     ring:
       assumption: transfers are compiled into the program, so a hop costs little more than its link

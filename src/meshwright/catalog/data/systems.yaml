@@ -13,6 +13,8 @@ sources:
   tpu-v6e: https://docs.cloud.google.com/tpu/docs/v6e
   tpu-8: Google Cloud's deep dive on TPU 8t and 8i
   trn2: https://github.com/aws-neuron/aws-neuron-sdk/blob/81ce03ae261e12925e53437a0f690478e6366155/about-neuron/arch/neuron-hardware/trn2-arch.rst
+  alps: nccl-tests on CSCS Alps, https://github.com/boeschf/nccl-benchmark-on-alps-2025
+  oci: all-reduce plateaus of rccl-tests, https://github.com/oracle-quickstart
 systems:
   dgx-a100:
     accelerator: {value: a100-80gb, source: superpod}
@@ -25,6 +27,7 @@ systems:
     tcp_bandwidth: {value: 100 Gb/s, assumption: a few socket threads for each NIC}
     topology: {value: rail-optimized, source: superpod}
     switch: {value: qm8700, source: superpod}
+    library: {value: nccl-ampere, assumption: NCCL on this generation}
   dgx-a100-40gb:
     base: dgx-a100
     accelerator: {value: a100-40gb, source: superpod}
@@ -37,9 +40,19 @@ systems:
     nic: {value: 400 Gb/s, source: superpod}
     host_link: {value: 63 GB/s, assumption: 16 lanes of PCIe 5}
     switch: {value: qm9700, source: superpod}
+    library: {value: nccl, assumption: NCCL on this generation}
   dgx-h200:
     base: dgx-h100
     accelerator: {value: h200, source: superpod}
+  gh200-quad:
+    base: dgx-h100
+    accelerator: {value: gh200, source: alps}
+    gpus_per_node: {value: 4, source: alps}
+    scale_up_efficiency: {value: 0.77, source: alps}
+    scale_up_reduction_efficiency: {value: null, assumption: "the four chips are wired to one another, with no switch"}
+    nic: {value: 200 Gb/s, source: alps}
+    topology: {value: clos, assumption: stands in for a Slingshot dragonfly}
+    switch: {value: slingshot, source: alps}
   dgx-h800:
     base: dgx-h100
     accelerator: {value: h800, source: deepseek}
@@ -51,6 +64,7 @@ systems:
     scale_up: {value: 900 GB/s, source: network}
     scale_up_efficiency: {value: 0.76, source: network}
     scale_up_reduction_efficiency: {value: 0.6, source: network}
+    library: {value: nccl-blackwell, assumption: NCCL on this generation}
   dgx-b300:
     base: dgx-b200
     accelerator: {value: b300, source: superpod}
@@ -96,7 +110,7 @@ systems:
     gpus_per_node: {value: 8, source: network}
     scale_up_topology: {value: full-mesh, source: network}
     scale_up: {value: 448 GB/s, source: network}
-    scale_up_efficiency: {value: 0.75, assumption: a little below NVLink's}
+    scale_up_efficiency: {value: 0.8, source: oci}
     scale_up_latency: {value: 0.3 us, assumption: as NVLink's}
     nic: {value: 400 Gb/s, assumption: one NIC for each GPU}
     host_link: {value: 63 GB/s, assumption: 16 lanes of PCIe 5}
@@ -107,6 +121,7 @@ systems:
     base: mi300x
     accelerator: {value: mi355x, source: network}
     scale_up: {value: 535.5 GB/s, source: network}
+    scale_up_efficiency: {value: 0.77, source: oci}
   tpu-v4:
     accelerator: {value: tpu-v4, source: tpus}
     gpus_per_node: {value: 4, source: tpu-hosts}

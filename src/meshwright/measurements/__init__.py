@@ -1,0 +1,1 @@
+"""Measured runs and collectives: importing them, predicting them, and fitting to them."""
