@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from meshwright.api.facility import describe_fabric
     from meshwright.api.flows import simulate_traffic
     from meshwright.api.lookup import list_catalog, load_model
+    from meshwright.api.running import run
     from meshwright.api.training import plan, simulate
 
 # Each function's module is imported on first use, which keeps `--help` and errors quick.
@@ -24,6 +25,7 @@ _HOMES = {
     "list_catalog": "lookup",
     "load_model": "lookup",
     "plan": "training",
+    "run": "running",
     "simulate": "training",
     "simulate_traffic": "flows",
     "time_collective": "collectives",
@@ -37,6 +39,7 @@ __all__ = [
     "list_catalog",
     "load_model",
     "plan",
+    "run",
     "simulate",
     "simulate_traffic",
     "time_collective",

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from meshwright.cli import facility, lookup, network, training
+from meshwright.cli import facility, lookup, network, runtime, training
 from meshwright.cli.running import report_usage_error
 from meshwright.version import VERSION
 
@@ -25,6 +25,7 @@ app = typer.Typer(
 for command in (
     training.plan,
     training.simulate,
+    runtime.run,
     network.collective,
     network.traffic,
     facility.fabric,

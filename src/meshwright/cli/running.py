@@ -24,7 +24,7 @@ def run(function: str, view: str, arguments: Mapping[str, Any], doing: str = "Wo
 
     `view` is `module.function` in `cli.views`. An argument that is None was not given.
     """
-    given = {key: value for key, value in arguments.items() if value is not None and value != []}
+    given = _given(arguments)
     as_json = given.pop("as_json", False)
     try:
         with _progress(doing):
@@ -41,6 +41,19 @@ def run(function: str, view: str, arguments: Mapping[str, Any], doing: str = "Wo
     else:
         module, _, name = view.partition(".")
         getattr(importlib.import_module(f"meshwright.cli.views.{module}"), name)(result)
+
+
+def run_silently(function: str, arguments: Mapping[str, Any]) -> None:
+    """For all ranks of a job but the first, which speak only of their own errors."""
+    try:
+        getattr(meshwright, function)(**_given({**arguments, "as_json": None}))
+    except MeshwrightError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        raise typer.Exit(error.exit_code) from None
+
+
+def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if value is not None and value != []}
 
 
 def report_usage_error(error: Any, as_json: bool) -> int:

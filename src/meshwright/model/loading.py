@@ -29,7 +29,7 @@ def find_model(model: PathLike | Model) -> Model:
     if is_file(path):
         label = path.absolute().parent.name if path.name == "config.json" else path.stem
         return parse_model(read_tree(path), label)
-    if _HUB_ID.fullmatch(name) and path.suffix not in (".json", ".yaml", ".yml"):
+    if is_hub_id(name) and path.suffix not in (".json", ".yaml", ".yml"):
         return parse_model(read_tree(_download_config(name)), name)
     raise InputError(
         "is not a preset, a file or a folder with a config.json",
@@ -37,6 +37,10 @@ def find_model(model: PathLike | Model) -> Model:
         value=name,
         remedy=f"{suggest(name, known)} A hub id has the form owner/name.",
     )
+
+
+def is_hub_id(name: str) -> bool:
+    return _HUB_ID.fullmatch(name) is not None
 
 
 def parse_model(tree: Tree, name: str) -> Model:

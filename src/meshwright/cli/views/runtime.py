@@ -1,0 +1,48 @@
+"""A training run, while it goes and when it has ended."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from meshwright.cli.views.text import say, table
+from meshwright.units import TIME
+
+if TYPE_CHECKING:
+    from meshwright.api.running import TrainingRun
+    from meshwright.runtime.spec import StepReport
+
+
+def show_step(report: StepReport) -> None:
+    width = len(str(report.steps))
+    line = (
+        f"step {report.step:>{width}}/{report.steps}  loss {report.loss:.4f}  "
+        f"norm {report.gradient_norm:5.2f}  {TIME.show(report.seconds):>7}  "
+        f"{report.tokens_per_s:,.0f} tokens/s"
+    )
+    if report.gradient_error is not None:
+        line += f"  error {report.gradient_error:.1e}"
+    # On a terminal this takes the place of the running clock, which goes on below.
+    print("\x1b[K" * sys.stderr.isatty() + line, file=sys.stderr, flush=True)
+
+
+def show_run(run: TrainingRun) -> None:
+    layout, ranks = run.layout, f"{run.ranks} {run.device.upper()} rank{'s' * (run.ranks > 1)}"
+    say(f"{run.model} on {ranks} ({run.backend}, {run.precision})", "bold")
+    degrees = (f"{axis} {getattr(layout, axis)}" for axis in ("tp", "cp", "pp", "dp", "ep"))
+    say(f"{', '.join(degrees)}, ZeRO {layout.zero}, {layout.schedule}")
+    say()
+    resumed = f", resumed after step {run.resumed_from_step}" if run.resumed_from_step else ""
+    rows = [
+        ("Steps", f"{len(run.losses)}{resumed}"),
+        ("Loss", f"{run.losses[0]:.4f} at first, {run.losses[-1]:.4f} at last"),
+    ]
+    if run.step_time_s is not None:
+        speed = f"{run.tokens_per_s:,.0f} tokens/s"
+        rows.append(("Measured step", f"{TIME.show(run.step_time_s)} here, {speed}"))
+    rows.append(("Predicted step", f"{TIME.show(run.predicted_step_time_s)} on {run.cluster}"))
+    if run.max_gradient_error is not None:
+        rows.append(("Check", f"gradients match one process to {run.max_gradient_error:.1e}"))
+    if run.checkpoint:
+        rows.append(("Checkpoint", run.checkpoint))
+    table(["<", "<"], rows, header=False)

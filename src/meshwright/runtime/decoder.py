@@ -1,0 +1,250 @@
+"""A decoder for one device, built from a model's description. It knows nothing of parallelism.
+
+Activations are (sequence, batch, hidden). Parallelism swaps the `Projection`, `CausalAttention`
+and `RoutedExperts` parts for others that hold the same parameters.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from meshwright.model import architecture, attention, feed_forward
+from meshwright.model.architecture import Model
+from meshwright.runtime.support import rope_kind
+
+TABLE = "model.embed_tokens.weight"
+_TANH_GELU = functools.partial(F.gelu, approximate="tanh")
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "silu": F.silu,
+    "swish": F.silu,
+    "relu": F.relu,
+    "gelu": F.gelu,
+    "gelu_new": _TANH_GELU,
+    "gelu_pytorch_tanh": _TANH_GELU,
+}
+
+
+class Projection(nn.ModuleDict):
+    """Linear maps of one input."""
+
+    @classmethod
+    def of(cls, inputs: int, bias: bool, **outputs: int) -> Projection:
+        return cls({name: nn.Linear(inputs, width, bias) for name, width in outputs.items()})
+
+    def forward(self, x: Tensor) -> tuple[Tensor, ...]:
+        return tuple(linear(x) for linear in self.values())
+
+
+class CausalAttention(nn.Module):
+    """From queries, keys and values of shape (sequence, batch, heads, width) to their mix."""
+
+    def __init__(self, spec: attention.Attention) -> None:
+        super().__init__()
+        self.spec = spec
+
+    def positions(self, length: int, device: torch.device) -> Tensor:
+        """Where in the sequence the rows of the input lie."""
+        return torch.arange(length, device=device)
+
+    def visible(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """Whether the query at each position may see the key at each."""
+        behind = queries[:, None] - keys
+        mask = behind >= 0
+        if self.spec.window:
+            mask &= behind < self.spec.window
+        if self.spec.chunk:
+            mask &= queries[:, None] // self.spec.chunk == keys // self.spec.chunk
+        return mask
+
+    def forward(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        mask, length = None, len(q)
+        if min(self.spec.window or length, self.spec.chunk or length) < length:
+            every = torch.arange(length, device=q.device)
+            mask = self.visible(every, every)
+        q, k, v = (x.permute(1, 2, 0, 3) for x in (q, k, v))
+        mixed = F.scaled_dot_product_attention(
+            q, k, v, mask, is_causal=mask is None, enable_gqa=True
+        )
+        return mixed.permute(2, 0, 1, 3)
+
+
+class Attention(nn.Module):
+    def __init__(self, model: Model, spec: attention.Attention) -> None:
+        super().__init__()
+        self.spec = spec
+        queries, keys = spec.heads * spec.head_dim, spec.kv_heads * spec.head_dim
+        self.inputs = Projection.of(
+            model.hidden, spec.qkv_bias, q_proj=queries, k_proj=keys, v_proj=keys
+        )
+        self.q_norm, self.k_norm = (
+            nn.RMSNorm(spec.head_dim, model.norm_epsilon) if spec.qk_norm else nn.Identity()
+            for _ in range(2)
+        )
+        self.core = CausalAttention(spec)
+        self.output = Projection.of(queries, spec.output_bias, o_proj=model.hidden)
+        self._frequencies = _rotary_frequencies(model, int(spec.rotary * spec.head_dim))
+        self._turns: tuple[Tensor, Tensor] | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        q, k, v = (part.unflatten(-1, (-1, self.spec.head_dim)) for part in self.inputs(x))
+        mixed = self.core(self._rotate(self.q_norm(q)), self._rotate(self.k_norm(k)), v)
+        output: Tensor = self.output(mixed.flatten(-2))[0]
+        return output
+
+    def _rotate(self, x: Tensor) -> Tensor:
+        half = len(self._frequencies)
+        if self._turns is None or len(self._turns[0]) != len(x):
+            frequencies = torch.tensor(self._frequencies, device=x.device)
+            angles = self.core.positions(len(x), x.device)[:, None, None, None] * frequencies
+            self._turns = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
+        cos, sin = self._turns
+        first, second, rest = x.split([half, half, x.shape[-1] - 2 * half], dim=-1)
+        return torch.cat([first * cos - second * sin, second * cos + first * sin, rest], dim=-1)
+
+
+class Mlp(nn.Module):
+    def __init__(self, model: Model, spec: feed_forward.Mlp) -> None:
+        super().__init__()
+        names = ("gate_proj", "up_proj") if spec.gated else ("up_proj",)
+        self.inputs = Projection.of(model.hidden, spec.bias, **dict.fromkeys(names, spec.width))
+        self.output = Projection.of(spec.width, spec.bias, down_proj=model.hidden)
+        self.activation = _ACTIVATIONS[model.activation]
+
+    def forward(self, x: Tensor) -> Tensor:
+        first, *gated = self.inputs(x)
+        inner = self.activation(first)
+        output: Tensor = self.output(inner * gated[0] if gated else inner)[0]
+        return output
+
+
+class RoutedExperts(nn.Module):
+    def __init__(self, experts: dict[str, nn.Module]) -> None:
+        super().__init__()
+        self.experts = nn.ModuleDict(experts)
+
+    def forward(self, rows: Tensor, counts: Tensor) -> Tensor:
+        """`rows` are sorted by expert. An expert without rows runs too, and gets zero gradients."""
+        parts = torch.split(rows, counts.tolist())
+        return torch.cat([run(x) for run, x in zip(self.experts.values(), parts, strict=True)])
+
+
+class Mixture(nn.Module):
+    """Top-k routing by softmax, with no token dropped."""
+
+    def __init__(self, model: Model, spec: feed_forward.Experts) -> None:
+        super().__init__()
+        self.spec = spec
+        self.gate = nn.Linear(model.hidden, spec.count, bias=False)
+        self.routed = RoutedExperts({str(i): Mlp(model, spec.expert) for i in range(spec.count)})
+        self.shared_expert = Mlp(model, spec.shared) if spec.shared else None
+        self.shared_expert_gate = nn.Linear(model.hidden, 1, False) if spec.shared_gate else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        tokens, top_k = x.flatten(0, 1), self.spec.top_k
+        shares, chosen = self.gate(tokens).float().softmax(-1).topk(top_k)
+        if self.spec.normalize_top_k:
+            shares = shares / shares.sum(-1, keepdim=True)
+        order = chosen.flatten().argsort(stable=True)
+        counts = torch.bincount(chosen.flatten(), minlength=self.spec.count)
+        rows = self.routed(tokens.index_select(0, order // top_k), counts)
+        answers = rows.index_select(0, order.argsort()).unflatten(0, (-1, top_k))
+        mixed: Tensor = (answers * shares[..., None].to(x.dtype)).sum(1).view_as(x)
+        if self.shared_expert is not None:
+            shared, gate = self.shared_expert(x), self.shared_expert_gate
+            mixed = mixed + (shared if gate is None else shared * gate(x).sigmoid())
+        return mixed
+
+
+class Layer(nn.Module):
+    def __init__(self, model: Model, spec: architecture.Layer) -> None:
+        super().__init__()
+        assert isinstance(spec.mixer, attention.Attention)
+        part = spec.feed_forward
+        self.input_layernorm = nn.RMSNorm(model.hidden, model.norm_epsilon)
+        self.self_attn = Attention(model, spec.mixer)
+        self.post_attention_layernorm = nn.RMSNorm(model.hidden, model.norm_epsilon)
+        self.mlp = Mlp(model, part) if isinstance(part, feed_forward.Mlp) else Mixture(model, part)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.self_attn(self.input_layernorm(x))
+        output: Tensor = x + self.mlp(self.post_attention_layernorm(x))
+        return output
+
+
+class Embedding(nn.Module):
+    def __init__(self, table: nn.Embedding) -> None:
+        super().__init__()
+        self.embed_tokens = table
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        rows: Tensor = self.embed_tokens(tokens.T)
+        return rows
+
+
+class Head(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.norm = nn.RMSNorm(model.hidden, model.norm_epsilon)
+        self.output = Projection.of(model.hidden, False, lm_head=model.vocabulary)
+
+    def forward(self, x: Tensor) -> Tensor:
+        logits: Tensor = self.output(self.norm(x))[0]
+        return logits
+
+
+class Decoder(nn.Module):
+    """From tokens of shape (batch, sequence) to logits of shape (sequence, batch, vocabulary).
+
+    It is built without storage, since a rank may keep only a small part of it.
+    """
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model = model
+        with torch.device("meta"):
+            table = torch.empty(model.vocabulary, model.hidden)
+            self.embedding = Embedding(nn.Embedding(*table.shape, _weight=table))
+            self.layers = nn.ModuleList(Layer(model, layer) for layer in model.layers)
+            self.head = Head(model)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        x: Tensor = self.embedding(tokens)
+        for block in (*self.layers, self.head):
+            x = block(x)
+        return x
+
+    def tie(self) -> None:
+        self.head.output["lm_head"].weight = self.embedding.embed_tokens.weight
+
+    def stored_name(self, path: str) -> str:
+        """A parameter's name in checkpoints, which is the one that Hugging Face gives it."""
+        name = re.sub(r"^(embedding|head)\.|\b(inputs|output|routed)\.", "", path)
+        if name == "lm_head.weight":
+            return TABLE if self.model.tied_embeddings else name
+        return f"model.{name}"
+
+
+def summed_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    return F.cross_entropy(logits.float().flatten(0, 1), targets.T.flatten(), reduction="sum")
+
+
+def _rotary_frequencies(model: Model, width: int) -> list[float]:
+    plain = [model.rope_theta ** (-2 * pair / width) for pair in range(width // 2)]
+    kind, scaling = rope_kind(model), model.rope_scaling or {}
+    if kind != "llama3":
+        return [turn / (scaling["factor"] if kind == "linear" else 1) for turn in plain]
+    # Waves that fit often into the first context stay, long ones slow down, and the rest blend.
+    low, high = scaling["low_freq_factor"], scaling["high_freq_factor"]
+    waves = (scaling["original_max_position_embeddings"] * turn / (2 * math.pi) for turn in plain)
+    kept = (1.0 if n >= high else 0.0 if n <= low else (n - low) / (high - low) for n in waves)
+    return [
+        turn * (share + (1 - share) / scaling["factor"])
+        for turn, share in zip(plain, kept, strict=True)
+    ]

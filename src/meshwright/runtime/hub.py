@@ -1,0 +1,52 @@
+"""Finding weights and tokenizers, in a folder or on the Hugging Face hub."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from meshwright.documents.files import PathLike, is_file
+from meshwright.errors import InputError
+from meshwright.model.loading import is_hub_id
+
+
+def find_weights(source: PathLike) -> tuple[Path, ...]:
+    if is_file(source):
+        return (Path(source).absolute(),)
+    folder = _folder(source, "--weights", "model*.safetensors")
+    # Some folders hold the same weights again under another name, such as `consolidated`.
+    files = sorted(folder.glob("model*.safetensors")) or sorted(folder.glob("*.safetensors"))
+    if not files:
+        remedy = "Give a .safetensors file, or a folder or hub id that has some."
+        raise InputError("has no safetensors file", field="--weights", value=source, remedy=remedy)
+    return tuple(files)
+
+
+def find_tokenizer(source: PathLike) -> Path:
+    if is_file(source):
+        return Path(source)
+    path = _folder(source, "--tokenizer", "tokenizer.json") / "tokenizer.json"
+    if not is_file(path):
+        remedy = "Give a tokenizer.json, its folder or a hub id as --tokenizer, or `bytes`."
+        raise InputError("has no tokenizer.json", field="--tokenizer", value=source, remedy=remedy)
+    return path
+
+
+def _folder(source: PathLike, field: str, pattern: str) -> Path:
+    name = os.fspath(source)
+    if os.path.isdir(name):
+        return Path(name).absolute()
+    if not is_hub_id(name) or name.endswith(".safetensors"):
+        remedy = "Check the path. A hub id has the form owner/name."
+        raise InputError("is not a file or a folder", field=field, value=name, remedy=remedy)
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(str(snapshot_download(name, allow_patterns=[pattern])))
+    except Exception as error:  # the hub's errors share no base class with its HTTP client's
+        raise InputError(
+            f"is not a local path, and the hub did not give it ({type(error).__name__})",
+            field=field,
+            value=name,
+            remedy="Check the name, run `hf auth login` for a gated model, or pass a folder.",
+        ) from None

@@ -1,0 +1,85 @@
+"""Weights to start from: drawn at random, or read from safetensors. A rank fills only its boxes."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+
+from meshwright.errors import InputError
+from meshwright.model.architecture import Model
+from meshwright.runtime.decoder import TABLE, Decoder
+from meshwright.runtime.holdings import Holding, Holdings
+
+_DEVIATION = 0.02
+_FLOATS = ("F64", "F32", "F16", "BF16")
+_MIXTRAL_NAMES = {
+    ".block_sparse_moe.": ".mlp.",
+    ".w1.": ".gate_proj.",
+    ".w2.": ".down_proj.",
+    ".w3.": ".up_proj.",
+}
+
+
+def draw_weights(holdings: Sequence[Holding], model: Model, seed: int) -> None:
+    """Each parameter has a seed of its own, so that no layout changes its values."""
+    for holding in holdings:
+        if len(holding.shape) == 1:
+            holding.weights.fill_(holding.attribute == "weight")
+            continue
+        # As in GPT-2, what is added to the residual stream shrinks with the depth.
+        residual = holding.name.endswith(("o_proj.weight", "down_proj.weight"))
+        deviation = _DEVIATION / math.sqrt(2 * len(model.layers) if residual else 1)
+        generator = torch.Generator().manual_seed(zlib.crc32(f"{seed} {holding.name}".encode()))
+        whole = torch.randn(holding.shape, generator=generator)
+        holding.weights.copy_(whole[holding.box] * deviation)
+
+
+def read_weights(holdings: Sequence[Holding], files: Sequence[Path]) -> None:
+    stored = _open(files)
+    for holding in holdings:
+        holding.weights.copy_(stored[holding.name][holding.box])
+
+
+def check_weights(model: Model, files: Sequence[Path]) -> None:
+    """The files must hold this model, and no weights that it would leave out."""
+    decoder, stored = Decoder(model), _open(files)
+    shapes = {holding.name: list(holding.shape) for holding in Holdings(decoder).under(decoder)}
+    for name, shape in shapes.items():
+        if name not in stored:
+            raise _refuse(files[0], f"has no tensor {name}")
+        if (found := stored[name].get_shape()) != shape:
+            raise _refuse(files[0], f"has {name} of shape {found}, and the model needs {shape}")
+        if (kind := stored[name].get_dtype()) not in _FLOATS:
+            raise _refuse(files[0], f"has {name} quantized to {kind}")
+    for name in sorted(stored.keys() - shapes.keys()):
+        is_copy = name == "lm_head.weight" and torch.equal(stored[name][:], stored[TABLE][:])
+        if not is_copy and not name.endswith("inv_freq"):
+            raise _refuse(files[0], f"has a tensor {name}, which the model lacks")
+
+
+def _open(files: Sequence[Path]) -> dict[str, Any]:
+    stored = {}
+    for path in files:
+        try:
+            file = safe_open(path, "pt")
+        except (SafetensorError, OSError):
+            remedy = "Check the path, or download it again."
+            problem = "is not a whole safetensors file"
+            raise InputError(problem, field="--weights", file=str(path), remedy=remedy) from None
+        for key in file.keys():  # noqa: SIM118 (it is not a mapping)
+            name = key
+            for old, new in _MIXTRAL_NAMES.items():
+                name = name.replace(old, new)
+            stored[name] = file.get_slice(key)
+    return stored
+
+
+def _refuse(path: Path, problem: str) -> InputError:
+    remedy = "Make the plan from the config.json that belongs to these weights."
+    return InputError(problem, field="--weights", value=path.parent, remedy=remedy)

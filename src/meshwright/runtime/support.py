@@ -1,0 +1,127 @@
+"""What `run` cannot do, refused before any rank starts."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+from collections.abc import Iterator
+
+from meshwright.errors import InputError
+from meshwright.model.architecture import Layer, Model
+from meshwright.model.attention import Attention
+from meshwright.model.feed_forward import Experts
+from meshwright.program.partition import Partition
+from meshwright.runtime.spec import Settings
+from meshwright.units import SIZE
+
+FAMILIES = ("custom", "llama", "mistral", "mixtral", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe")
+ACTIVATIONS = ("silu", "swish", "relu", "gelu", "gelu_new", "gelu_pytorch_tanh")
+ROPE_KEYS = {
+    "default": (),
+    "linear": ("factor",),
+    "llama3": ("factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings"),
+}
+"""Each kind of rotary scaling, and the numbers that it needs."""
+MAX_CPU_RANKS = 64
+
+
+def require_extra(*packages: str) -> None:
+    for package in packages:
+        if importlib.util.find_spec(package) is None:
+            remedy = "Install the run extra: pip install 'meshwright[run]'."
+            raise InputError("is not installed", field=package, remedy=remedy)
+
+
+def rope_kind(model: Model) -> str:
+    scaling = model.rope_scaling or {}
+    return str(scaling.get("rope_type", scaling.get("type", "default")))
+
+
+def check_runnable(partition: Partition, settings: Settings) -> None:
+    model, job = partition.workload.model, partition.workload.job
+    if missing := list(dict.fromkeys(_missing_parts(model))):
+        raise InputError(
+            f"`run` does not implement {', '.join(missing)}",
+            field="model",
+            value=model.name,
+            remedy="Use a Llama, Mistral, Mixtral or Qwen model, or `export` the plan.",
+        )
+    for layer in model.distinct_layers:
+        _check_split(layer, partition.layout.tp)
+    if job.precision != "bf16" and settings.precision is None and not settings.check:
+        raise InputError(
+            "`run` trains only in bf16 or fp32",
+            field="job.precision",
+            value=job.precision,
+            remedy="Add --precision bf16 to run this layout in 16 bits, or `export` the plan.",
+        )
+    if settings.check and settings.precision == "bf16":
+        problem = "rounds too coarsely for --check to tell a wrong gradient"
+        raise InputError(problem, field="--precision", value="bf16", remedy="Leave it out.")
+
+
+def check_fits_host(partition: Partition, settings: Settings) -> None:
+    """For CPU ranks on one machine. The count of bytes is a floor, without activations."""
+    layout = partition.layout
+    remedy = (
+        "Start it under torchrun or Slurm on the cluster, or try a smaller plan here: "
+        "meshwright simulate tiny-llama dgx-h100 --gpus 4 -o plan.yaml"
+    )
+    if layout.gpus > MAX_CPU_RANKS:
+        problem = f"is past the limit of {MAX_CPU_RANKS} CPU ranks on one machine"
+        raise InputError(problem, field="job.gpus", value=layout.gpus, remedy=remedy)
+    # A weight, its gradient and two moments in fp32; below ZeRO 3, the gathered weights too.
+    needed = partition.grid.seats * sum(
+        16 * partition.owned(weights) + 2 * weights.total * (layout.zero < 3)
+        for weights in partition.stage_weights
+    )
+    needed += 16 * partition.workload.model.parameters * settings.check
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > memory:
+        raise InputError(
+            f"needs at least {SIZE.show(needed)}, and this machine has {SIZE.show(memory)}",
+            field="model",
+            value=partition.workload.model.name,
+            remedy=remedy,
+        )
+
+
+def _missing_parts(model: Model) -> Iterator[str]:
+    scaling, needed = model.rope_scaling or {}, ROPE_KEYS.get(rope_kind(model))
+    scales = needed is not None and all(
+        isinstance(scaling.get(key), int | float) and scaling[key] > 0 for key in needed
+    )
+    found = {
+        f"the {model.family} family": model.family not in FAMILIES,
+        "layer norms": model.norm != "rms",
+        "learned positions": model.learned_positions > 0,
+        "a norm after the embedding": model.embedding_norm,
+        "multi-token prediction": model.mtp_layers > 0,
+        f"the {model.activation} activation": model.activation not in ACTIVATIONS,
+        f"this {rope_kind(model)} rotary scaling": not scales,
+    }
+    yield from (name for name, present in found.items() if present)
+    for layer in model.distinct_layers:
+        mixer, part = layer.mixer, layer.feed_forward
+        found = {
+            "latent attention": not isinstance(mixer, Attention),
+            "attention sinks": isinstance(mixer, Attention) and mixer.sinks,
+            "layers without exactly two norms": layer.norms != 2,
+            "parallel residuals": layer.parallel,
+            "experts with biases": isinstance(part, Experts) and part.bias,
+            "node-limited routing": isinstance(part, Experts) and part.node_limit is not None,
+        }
+        yield from (name for name, present in found.items() if present)
+
+
+def _check_split(layer: Layer, tp: int) -> None:
+    mixer, part = layer.mixer, layer.feed_forward
+    assert isinstance(mixer, Attention)
+    widths = {
+        "the key-value projection": mixer.kv_heads * mixer.head_dim,
+        "the shared expert": part.shared_width if isinstance(part, Experts) else 0,
+    }
+    for name, width in widths.items():
+        if width % tp:
+            problem, remedy = f"does not divide {name}", f"Use a divisor of {width}."
+            raise InputError(problem, field="layout.tp", value=tp, remedy=remedy)
