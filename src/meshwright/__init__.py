@@ -16,16 +16,19 @@ if TYPE_CHECKING:
     from meshwright.api.facility import describe_fabric
     from meshwright.api.flows import simulate_traffic
     from meshwright.api.lookup import list_catalog, load_model
+    from meshwright.api.resilience import estimate_goodput, rank_failures
     from meshwright.api.running import run
     from meshwright.api.training import plan, simulate
 
 # Each function's module is imported on first use, which keeps `--help` and errors quick.
 _HOMES = {
     "describe_fabric": "facility",
+    "estimate_goodput": "resilience",
     "list_catalog": "lookup",
     "load_model": "lookup",
     "plan": "training",
     "run": "running",
+    "rank_failures": "resilience",
     "simulate": "training",
     "simulate_traffic": "flows",
     "time_collective": "collectives",
@@ -36,9 +39,11 @@ __all__ = [
     "MeshwrightError",
     "__version__",
     "describe_fabric",
+    "estimate_goodput",
     "list_catalog",
     "load_model",
     "plan",
+    "rank_failures",
     "run",
     "simulate",
     "simulate_traffic",

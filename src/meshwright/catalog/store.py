@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from meshwright.catalog.hardware import Accelerator, Switch, System, Transport
 from meshwright.catalog.library import Library
 from meshwright.catalog.physical import Building, Chassis, Medium, Packaging, Server
+from meshwright.catalog.reliability import FailureMode, Recovery, StorageUnit
 from meshwright.catalog.software import Software
 from meshwright.documents.files import PathLike
 from meshwright.documents.schema import Document, check_version
@@ -32,6 +33,9 @@ KINDS: dict[str, type[Document]] = {
     "transports": Transport,
     "software": Software,
     "libraries": Library,
+    "failures": FailureMode,
+    "recovery": Recovery,
+    "storage": StorageUnit,
 }
 PRESET_KINDS = ("models", "clusters")
 

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from meshwright.cli import facility, lookup, network, runtime, training
+from meshwright.cli import facility, lookup, network, resilience, runtime, training
 from meshwright.cli.running import report_usage_error
 from meshwright.version import VERSION
 
@@ -26,6 +26,8 @@ for command in (
     training.plan,
     training.simulate,
     runtime.run,
+    resilience.goodput,
+    resilience.failures,
     network.collective,
     network.traffic,
     facility.fabric,

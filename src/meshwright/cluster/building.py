@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from meshwright.catalog.hardware import Switch, System
 from meshwright.catalog.store import Catalog
+from meshwright.cluster.faults import repaired
 from meshwright.cluster.parts import Parts
 from meshwright.errors import InputError
 from meshwright.fabric.fabric import Fabric
@@ -34,7 +35,7 @@ def house(parts: Parts, fabric: Fabric, catalog: Catalog) -> tuple[Parts, Fabric
     equipment = equipment_of(parts, catalog)
     parts = replace(parts, used=(*parts.used, *equipment.used))
     try:
-        delays = lay_out(inventory_of(parts, fabric), equipment).added_delays()
+        delays = lay_out(inventory_of(parts, repaired(fabric)), equipment).added_delays()
     except InputError:
         if parts.spec.facility is not None:
             raise

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from meshwright.catalog.hardware import Axes, Routing
 from meshwright.catalog.packets import PacketFigures
 from meshwright.cluster.fault_spec import Fault
+from meshwright.cluster.storage_spec import StorageSpec
 from meshwright.documents.schema import Count, Document, Index, Ratio, reject
 from meshwright.errors import InputError
 
@@ -77,4 +78,5 @@ class ClusterSpec(Document):
     fabric: FabricSpec = Field(default_factory=FabricSpec)
     facility: CatalogEntry | None = None
     """A building of the catalog, or changes to the standard one."""
+    storage: StorageSpec | None = None
     faults: Annotated[tuple[Fault, ...], Field(max_length=MAX_FAULTS)] | None = None

@@ -15,6 +15,7 @@ _EFFECTS = {
     "node": ("slowdown", "down"),
     "nic": ("speed", "down"),
     "link": ("speed", "down"),
+    "ocs": ("down",),
     **dict.fromkeys(SWITCHES, ("uplinks_down", "speed", "down")),
 }
 _END = re.compile(rf"(gpu|nic|{'|'.join(SWITCHES)}) (\d{{1,9}})")
@@ -37,6 +38,8 @@ class Fault(Document):
     core: Index | None = None
     switch: Index | None = None
     """Counted over all switches of the scale-out network, from the leaves up."""
+    ocs: Index | None = None
+    """An optical circuit switch."""
     link: Annotated[tuple[str, str], BeforeValidator(_ends)] | None = None
     uplink: Index | None = None
     """Only this uplink of the switch."""
@@ -94,4 +97,4 @@ class Fault(Document):
 
 
 def _spoken(name: str) -> str:
-    return name.upper() if name.startswith(("gpu", "nic")) else name
+    return name.upper() if name.startswith(("gpu", "nic", "ocs")) else name

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from meshwright.catalog.hardware import Accelerator, Routing, Switch, System, Transport
 from meshwright.catalog.library import Library
+from meshwright.catalog.reliability import StorageUnit
 from meshwright.catalog.store import Catalog
 from meshwright.cluster.document import ClusterSpec
 from meshwright.cluster.scale_up import DIRECT_TOPOLOGIES, with_domain
+from meshwright.cluster.storage import Storage
 from meshwright.documents.schema import Document
 from meshwright.errors import InputError
 
@@ -26,6 +29,7 @@ class Parts:
     switch: Switch
     transport: Transport
     library: Library
+    storage: Storage | None
     used: tuple[tuple[type[Document], str], ...]
     """The catalog entries behind these, which a plan file carries."""
 
@@ -68,6 +72,7 @@ def look_up_parts(spec: ClusterSpec, catalog: Catalog) -> Parts:
         switch=entry(Switch, switch, "fabric.switch"),
         transport=entry(Transport, spec.fabric.transport, "fabric.transport"),
         library=entry(Library, system.library, "system.library"),
+        storage=spec.storage and Storage.sized(spec.storage, partial(entry, StorageUnit)),
         used=tuple(used),
     )
 

@@ -23,6 +23,9 @@ def survey_cluster(cluster: Cluster, catalog: Catalog, extras: Sequence[ExtraRac
     """`extras` adds racks with their power and cost, such as those of storage."""
     parts = cluster.parts
     inventory = inventory_of(parts, as_built(cluster, catalog).fabric)
+    if parts.storage:
+        chassis = equipment_of(parts, catalog).chassis
+        extras = (*extras, *parts.storage.racks(inventory.nodes, chassis))
     return survey(
         inventory, equipment_of(parts, catalog), catalog, parts.spec.fabric.optics, extras
     )

@@ -27,6 +27,8 @@ class Circuits(NamedTuple):
     switch: Ints
     upper: Ints
     lower: Ints
+    row: Ints
+    """Of the wiring."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,9 @@ class CircuitSwitches:
         row = inside[(axis + 1) % 3, index] * CUBE_EDGE + inside[(axis + 2) % 3, index]
         upper, lower = (cube_of(shape, chips[leaves]) for chips in (wiring.tail, wiring.head))
         switch = upper // self.pod_cubes * ROWS + axis * CUBE_EDGE**2 + row
-        return Circuits(switch, self.installed[upper], self.installed[lower])
+        return Circuits(
+            switch, self.installed[upper], self.installed[lower], np.flatnonzero(leaves)
+        )
 
 
 def cube_of(shape: tuple[int, ...], chips: Ints) -> Ints:

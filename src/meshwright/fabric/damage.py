@@ -25,6 +25,13 @@ class Damage:
     impaired: Bools
     """Slow, or behind a damaged link."""
     slowdown: Floats
+    intact: tuple[Graph, Graph]
+    """The scale-up and scale-out graphs as they were built."""
+
+    @classmethod
+    def none(cls, scale_up: Graph, scale_out: Graph) -> Damage:
+        nobody = np.zeros(scale_up.endpoints, dtype=bool)
+        return cls(nobody, nobody, nobody, np.ones(len(nobody)), (scale_up, scale_out))
 
     @property
     def usable(self) -> Bools:

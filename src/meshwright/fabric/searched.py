@@ -64,7 +64,9 @@ class Searched(Graph):
         self._searches: dict[int, Ints] = {}
 
     @classmethod
-    def without(cls, graph: Graph, down: Ints, links: Links | None = None) -> Searched:
+    def without(
+        cls, graph: Graph, down: Ints, links: Links | None = None, bundled: bool = True
+    ) -> Searched:
         """Another graph less some links, each one direction. `links` may give slower speeds."""
         whole = graph.wiring()
         kept = ~np.isin(whole.link, down)
@@ -76,6 +78,7 @@ class Searched(Graph):
             locality=graph.locality(),
             relay=bool(((whole.tail < graph.endpoints) & (whole.head < graph.endpoints)).any()),
             weights=graph.links.capacity if graph.paths.hashed else None,
+            bundled=bundled,
         )
 
     def wiring(self) -> Wiring:

@@ -1,0 +1,140 @@
+"""`goodput` and `failures` as text."""
+
+from __future__ import annotations
+
+from meshwright.cli.views.text import bar, heading, say, table
+from meshwright.resilience.outcomes import Goodput, PolicyOutcome, Training
+from meshwright.resilience.ranking import SLOWS, STOPS, Failure, Failures
+from meshwright.units import BANDWIDTH, POWER, SIZE, TIME
+
+_LOSSES = {
+    "detection": "detecting failures",
+    "restart": "restarting",
+    "maintenance": "planned maintenance",
+    "network": "hidden network faults",
+    "redone": "steps done again",
+}
+_CAUSES_SHOWN = 8
+_MWH = 3.6e9
+
+
+def show_goodput(result: Goodput) -> None:
+    spread = result.goodput_spread
+    say(f"{result.model} on {result.gpus:,} GPUs of {result.cluster}", "bold")
+    say(f"{result.trials:,} runs of {result.days:,.3g} days, with the {result.policy} policy")
+    heading(
+        f"Goodput is {result.goodput:.1%}; 8 runs in 10 get {spread.p10:.1%} to {spread.p90:.1%}"
+    )
+    lost = sorted(result.lost.items(), key=lambda entry: -entry[1])
+    rows = (
+        (_LOSSES.get(name, name.replace("_", " ")), f"{share:.2%}", bar(share))
+        for name, share in lost
+        if share >= 5e-5
+    )
+    table(["<", "", "<"], rows, header=False)
+    if result.training:
+        _show_training(result.training, result.power_w)
+    _show_interruptions(result)
+    _show_storage(result)
+    _show_policies("Recovery policies", result.policies)
+    if len(result.spare_options) > 1:
+        _show_policies("How many spares to hold", result.spare_options)
+    if result.slices:
+        heading("Time for which the pod has a whole slice")
+        slices = ((f"{s.chips:,}", f"{s.with_ocs:.1%}", f"{s.fixed:.1%}") for s in result.slices)
+        table(["chips", "optical switches", "fixed torus"], slices)
+
+
+def show_failures(result: Failures) -> None:
+    say(f"{result.model} on {result.cluster}: a step takes {TIME.show(result.step_time_s)}", "bold")
+    heading("Single failures, the worst first")
+    table(
+        ["<failure", "one of", "<effect"],
+        ((own.failure, f"{own.alike:,}", _effect(own)) for own in result.failures),
+    )
+
+
+def _effect(failure: Failure) -> str:
+    if failure.effect == SLOWS:
+        return f"step {(failure.slowdown or 1) - 1:+.2%}"
+    if not failure.gpus_lost:
+        return "stops: partition"
+    verb = "loses" if failure.effect == STOPS else "cuts off"
+    return f"stops: {verb} {failure.gpus_lost:,} GPUs"
+
+
+def _show_training(training: Training, power: float) -> None:
+    heading(f"To train {training.tokens:.3g} tokens ({training.ideal_days:,.1f} days with no loss)")
+    keys = ("mean", "p10", "p50", "p90", "p99")
+    table(
+        ["<", *keys],
+        (
+            (name, *(f"{getattr(spread, key) / unit:,.{digits}f}" for key in keys))
+            for name, spread, unit, digits in (
+                ("days", training.days, 1, 1),
+                (f"MWh at {POWER.show(power)}", training.energy_j, _MWH, 0),
+                ("$ thousand", training.cost_usd, 1e3, 0),
+            )
+        ),
+    )
+
+
+def _show_interruptions(result: Goodput) -> None:
+    if result.mtbf_s is None:
+        return
+    heading(
+        f"{result.interruptions:,.1f} interruptions: one in {_long(result.mtbf_s)}, "
+        f"or {result.node_failure_rate:.2f} for 1,000 node-days"
+    )
+    causes = list(result.interruptions_by_cause.items())
+    if rest := causes[_CAUSES_SHOWN:]:
+        causes[_CAUSES_SHOWN:] = [("others", sum(count for _, count in rest))]
+    table(["<", ""], ((cause, f"{count:,.1f}") for cause, count in causes), header=False)
+    if result.planned_interruptions or result.hidden_faults:
+        say(
+            f"There are also {result.planned_interruptions:,.0f} planned stops, and "
+            f"{result.hidden_faults:,.0f} network faults that do not stop the job. While any "
+            f"awaits repair, a step is {result.hidden_fault_slowdown - 1:.2%} slower.",
+            indent=2,
+        )
+
+
+def _show_storage(result: Goodput) -> None:
+    saved, data = result.checkpoint, result.data_loading
+    heading(
+        f"A checkpoint of {SIZE.show(saved.size_bytes)} every {_long(result.checkpoint_interval_s)}"
+    )
+    say(
+        f"It pauses training for {_long(saved.pause_s)} ({saved.mode}), and is safe on "
+        f"{saved.tier} storage after {_long(saved.write_s)}. A restart takes "
+        f"{_long(result.restart_s)} with loading.",
+        indent=2,
+    )
+    if data:
+        heading("Data loading " + ("keeps up" if data.keeps_up else "STALLS the job"))
+        staging = f" Staging {data.cached_share:.0%} of the data takes {_long(data.staging_s)}."
+        say(
+            f"The job needs {BANDWIDTH.show(data.needed_bytes_per_s)}, and gets up to "
+            f"{BANDWIDTH.show(data.available_bytes_per_s)} (limit: {data.limit})."
+            + staging
+            * bool(data.staging_s),
+            indent=2,
+        )
+
+
+def _show_policies(title: str, outcomes: list[PolicyOutcome]) -> None:
+    heading(title)
+    table(
+        ["<policy", "spare nodes", "goodput", "counting spares"],
+        (
+            (o.policy, f"{o.spare_nodes:,}", f"{o.goodput:.1%}", f"{o.goodput_with_spares:.1%}")
+            for o in outcomes
+        ),
+    )
+
+
+def _long(seconds: float) -> str:
+    for unit in ("d", "h", "min"):
+        if seconds >= 1.5 * TIME.units[unit]:
+            return f"{seconds / TIME.units[unit]:,.3g} {unit}"
+    return TIME.show(seconds) if seconds else "0 s"

@@ -1,0 +1,82 @@
+"""Any topology with links down or slow: its own routes where they are whole, else a search."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from typing import cast
+
+import numpy as np
+
+from meshwright.arrays import Bools, Floats, Hashes, Ints
+from meshwright.fabric.clos import Clos
+from meshwright.fabric.damage import slowed
+from meshwright.fabric.damaged_clos import DamagedClos
+from meshwright.fabric.graph import Graph
+from meshwright.fabric.links import Loads
+from meshwright.fabric.searched import Searched
+
+
+def damaged(graph: Graph, health: Floats) -> Graph:
+    """`health` is by link, and 0 for one that is down."""
+    if (health == 1).all():
+        return graph
+    if isinstance(graph, Clos):
+        return DamagedClos(graph, health)
+    links, down = slowed(graph.links, health), np.flatnonzero(health == 0)
+    if any(block.bundle for block in links.blocks) and not graph.paths.hashed:
+        # Damage makes a bundle's links unequal, so the search finds the bundles anew.
+        return Searched.without(graph, down, links)
+    result = copy.copy(graph)
+    result.links = links
+    if len(down):
+        # Collectives and placement ask what kind a graph is, so it must stay one of that kind.
+        result.__class__ = _with_detours(type(graph))
+        cast(_Detours, result).prepare(graph, health == 0)
+    return result
+
+
+@functools.cache
+def _with_detours(kind: type) -> type:
+    return type(f"Damaged{kind.__name__}", (_Detours, kind), {})
+
+
+class _Detours(Graph):
+    def prepare(self, intact: Graph, dead: Bools) -> None:
+        self._intact, self._dead = intact, dead
+
+    def route(self, src: Ints, dst: Ints, keys: Hashes) -> Loads:
+        whole, pairs = self._split(self._intact.route(src, dst, keys))
+        if not len(pairs):
+            return whole
+        detours = self._search.route(src[pairs], dst[pairs], keys[pairs])
+        return Loads.join([whole, detours.owned_by(pairs)])
+
+    def exchange(self, sets: Ints, endpoints: Ints, sends: Floats, receives: Floats) -> Loads:
+        whole, broken = self._split(self._intact.exchange(sets, endpoints, sends, receives))
+        if not len(broken):
+            return whole
+        own = np.isin(sets, broken)
+        dense = np.searchsorted(broken, sets[own])
+        detours = self._search.exchange(dense, endpoints[own], sends[own], receives[own])
+        return Loads.join([whole, detours.owned_by(broken)])
+
+    def reduction_tree(self, sets: Ints, endpoints: Ints, upward: bool) -> Loads:
+        loads = self._intact.reduction_tree(sets, endpoints, upward)
+        if not len(self._split(loads)[1]):
+            return loads
+        return self._search.reduction_tree(sets, endpoints, upward)
+
+    def next_hops(self, node: int, dst: int) -> Ints:
+        return self._search.next_hops(node, dst)
+
+    def _split(self, loads: Loads) -> tuple[Loads, Ints]:
+        """The loads of owners that use no dead link, and the other owners."""
+        dead = self._dead[loads.link]
+        broken = np.unique(loads.owner[dead & (loads.weight > 0)])
+        kept = ~dead & ~np.isin(loads.owner, broken)
+        return Loads(*(column[kept] for column in loads)), broken
+
+    @functools.cached_property
+    def _search(self) -> Searched:
+        return Searched.without(self._intact, np.flatnonzero(self._dead), self.links, bundled=False)

@@ -1,0 +1,1 @@
+"""Failures, stragglers, checkpoints and storage: from one step to the whole run."""

@@ -1,0 +1,40 @@
+"""Whether storage can feed a job, and how long its data takes to stage."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from meshwright.cluster.storage import Storage
+from meshwright.results import Result
+
+
+@dataclass(frozen=True)
+class DataLoading(Result):
+    needed_bytes_per_s: float
+    available_bytes_per_s: float
+    limit: str
+    """A tier, or `network`."""
+    keeps_up: bool
+    dataset_bytes: float
+    cached_share: float
+    staging_s: float
+    """To fill the cache before the first step."""
+
+    @property
+    def speed(self) -> float:
+        return min(1.0, self.available_bytes_per_s / self.needed_bytes_per_s)
+
+
+def load_data(storage: Storage, readers: float, needed: float, dataset: float) -> DataLoading:
+    """Reads are prefetched and evenly shuffled, so a cache serves the share that it holds."""
+    home, cache = storage.home, storage.tiers.get("cache")
+    cached = min(1.0, cache.capacity_bytes / dataset) if cache else 0.0
+    limits, staging = {"network": storage.reach(readers)}, 0.0
+    if cached < 1:
+        limits[home.name] = home.read_bytes_per_s / (1 - cached)
+    if cache:
+        limits["cache"] = cache.read_bytes_per_s / cached
+        staging = cached * dataset / min(home.read_bytes_per_s, cache.write_bytes_per_s)
+    limit = min(limits, key=limits.__getitem__)
+    rate = limits[limit]
+    return DataLoading(needed, rate, limit, rate >= needed, dataset, cached, staging)

@@ -1,0 +1,70 @@
+"""What the faults that rerouting hides do to a step while they await repair."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from meshwright.cluster.assembly import Cluster
+from meshwright.cluster.fault_spec import Fault
+from meshwright.errors import InputError
+from meshwright.fabric.links import NIC
+from meshwright.resilience.hazards import NIC_LINK, OCS, SWITCH, TRUNK
+from meshwright.resilience.what_if import Tier, circuits_of, tiers_in_use, with_faults
+from meshwright.simulation.step import Simulation, simulate_step
+
+_MOST_FAULTS = 200
+_DRAWS = 3
+
+
+def degraded_speed(
+    step: Simulation, cluster: Cluster, outstanding: Mapping[str, float]
+) -> float | None:
+    """From one simulation with as many faults as there are when there are any.
+
+    None if such faults cut the job's paths, so that they are not hidden after all.
+    """
+    total = sum(outstanding.values())
+    if not total:
+        return 1.0
+    counts = {kind: round(mean / -math.expm1(-total)) for kind, mean in outstanding.items()}
+    if not any(counts.values()):
+        counts[max(outstanding, key=outstanding.__getitem__)] = 1
+    tiers, random = list(tiers_in_use(step, cluster)), np.random.default_rng(cluster.fabric.seed)
+    for _ in range(_DRAWS):
+        faults = [*(cluster.parts.spec.faults or ())]
+        for kind, count in counts.items():
+            faults += _draw(kind, min(count, _MOST_FAULTS), tiers, cluster, random)
+        try:
+            slower = simulate_step(step.partition, with_faults(cluster, faults)[0])
+        except InputError:
+            continue
+        return min(1.0, step.step_time_s / slower.step_time_s)
+    return None
+
+
+def _draw(
+    kind: str, count: int, tiers: list[Tier], cluster: Cluster, random: np.random.Generator
+) -> Iterator[Fault]:
+    if kind == OCS and (circuits := circuits_of(cluster)):
+        switches = circuits.switches
+        yield from (Fault(ocs=int(n), down=True) for n in random.permutation(switches)[:count])
+        return
+    own = [t for t in tiers if (t.name == NIC if kind == NIC_LINK else t.network.is_trunk(t.rows))]
+    if not own:
+        return
+    sizes = np.array([len(tier.rows) for tier in own])
+    for tier, share in zip(own, random.multinomial(count, sizes / sizes.sum()), strict=True):
+        network = tier.network
+        for row in random.permutation(tier.rows)[:share]:
+            if kind == TRUNK:
+                yield network.fault_on_cable(row, down=True)
+            elif kind == SWITCH and network.endpoint == "nic":
+                yield network.fault_on_node(network.wiring.head[row], down=True)
+            elif kind == NIC_LINK and len(network.cables(network.wiring.tail[row])) > 1:
+                yield network.fault_on_cable(row, down=True)
+            elif kind == NIC_LINK:
+                # The GPU borrows a neighbour's NIC, of which each then has half.
+                yield network.fault_on_cable(row, speed=0.5)

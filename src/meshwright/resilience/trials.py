@@ -1,0 +1,259 @@
+"""The Monte Carlo of a whole run. Between two events, checkpoint cycles are counted, not walked."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, mix
+from meshwright.compiled import inlined, kernel
+
+STOP, PLANNED, HIDDEN = range(3)
+LOSSES = (
+    "detection",
+    "restart",
+    "maintenance",
+    "network",
+    "checkpoints",
+    "redone",
+    "waiting_for_repair",
+    "dropped_replicas",
+    "data_loading",
+)
+"""The first four are pauses that an event leaves owing."""
+_DETECTION, _RESTART, _MAINTENANCE, _NETWORK, _SAVING, _REDONE, _WAITING, _DROPPED, _DATA = range(9)
+_PAUSES = 4
+_WORK, _SAVED, _SNAPSHOT, _PHASE = range(4)
+
+
+@dataclass(frozen=True)
+class Hazard:
+    """Events of one cause and effect, over all of a job's parts."""
+
+    cause: str
+    rate: float
+    """A second."""
+    effect: int = STOP
+    detection: float = 0.0
+    repair: float = 0.0
+    nodes: int = 1
+    """Those that are out until the repair is done."""
+
+
+class Regime(NamedTuple):
+    """How a job is saved and brought back. A unit is what is swapped whole: a node or a cube."""
+
+    interval: float
+    """Seconds of training between checkpoints."""
+    save: float
+    lag: float
+    """From the end of the pause until a checkpoint is safe. At most `interval`."""
+    restart: float
+    units: int
+    spares: int
+    replica_units: int
+    """The job runs on whole replicas of this many units. With `units`, it is all or nothing."""
+    unit_nodes: int = 1
+    regroup: float = -1.0
+    """If not negative, other replicas hold the state, and this pause replaces a restart."""
+    step: float = 0.0
+    reroute: float = 0.0
+    degraded_speed: float = 1.0
+    """While a hidden fault awaits repair."""
+    fed_speed: float = 1.0
+    """The share of its speed at which storage can feed the job."""
+    repair_skew: float = 1.0
+
+
+class Trials(NamedTuple):
+    seconds: Floats
+    work: Floats
+    """Seconds' worth of steps at full speed that were kept."""
+    lost: Floats
+    """By trial and entry of LOSSES. With `work`, they add up to `seconds`."""
+    events: Ints
+    """By trial and hazard."""
+
+
+class _Hazards(NamedTuple):
+    cumulative: Floats
+    effect: Ints
+    detection: Floats
+    repair: Floats
+    units: Ints
+
+
+def run_trials(
+    hazards: Sequence[Hazard],
+    regime: Regime,
+    trials: int,
+    seed: int,
+    horizon: float,
+    target: float = math.inf,
+) -> Trials:
+    """Each trial lasts `horizon` seconds, or until it has done `target` seconds of work."""
+    table = _Hazards(
+        np.cumsum([0.0, *(hazard.rate for hazard in hazards)]),
+        np.array([hazard.effect for hazard in hazards], dtype=np.int64),
+        np.array([hazard.detection for hazard in hazards], dtype=float),
+        np.array([hazard.repair / regime.repair_skew for hazard in hazards], dtype=float),
+        np.array([units_lost(hazard, regime.unit_nodes) for hazard in hazards], dtype=np.int64),
+    )
+    found = Trials(
+        np.zeros(trials),
+        np.zeros(trials),
+        np.zeros((trials, len(LOSSES))),
+        np.zeros((trials, len(hazards)), dtype=np.int64),
+    )
+    seeds = (mix(mix(np.arange(trials), 0), seed) >> np.uint64(32)).astype(np.int64)
+    # One type for each field, so that the kernel is compiled once.
+    whole = ("units", "spares", "replica_units", "unit_nodes")
+    typed = Regime._make((int if k in whole else float)(v) for k, v in regime._asdict().items())
+    _run(table, typed, seeds, float(horizon), float(target), found)
+    return found
+
+
+def units_lost(hazard: Hazard, unit_nodes: int) -> int:
+    return -(-hazard.nodes // unit_nodes) if hazard.effect == STOP and hazard.repair else 0
+
+
+@kernel
+def _run(
+    hazards: _Hazards, regime: Regime, seeds: Ints, horizon: float, target: float, found: Trials
+) -> None:
+    total, replicas = hazards.cumulative[-1], regime.units // regime.replica_units
+    spread = math.sqrt(2 * math.log(regime.repair_skew))
+    rejoin = regime.regroup if regime.regroup >= 0 else regime.save + regime.lag + regime.restart
+    for trial in range(len(seeds)):
+        np.random.seed(seeds[trial])
+        lost, state, owed = found.lost[trial], np.zeros(4), np.zeros(_PAUSES)
+        repairs, now, mended, running = [np.inf], 0.0, 0.0, replicas
+        strike = np.random.standard_exponential() / total
+        while now < horizon and state[_WORK] < target:
+            until = min(strike, horizon, mended if mended > now else np.inf)
+            until = min(until, repairs[0] if running < replicas else np.inf)
+            healthy = 1.0 if now >= mended else regime.degraded_speed
+            span = _serve(owed, lost, until - now)
+            now = until - _train(regime, state, lost, span, healthy, running / replicas, target)
+            while repairs[0] <= now:
+                heapq.heappop(repairs)
+            if now < strike:
+                # A mended replica comes back now only if that pays before the next failure.
+                able = _replicas(regime, len(repairs) - 1)
+                if able - running > running * total * rejoin:
+                    running, owed[_RESTART] = able, max(owed[_RESTART], rejoin)
+                    if regime.regroup < 0:
+                        _resume(state, state[_WORK])
+                continue
+            draw, cause = np.random.random() * total, 0
+            while hazards.cumulative[cause + 1] <= draw and cause < len(hazards.effect) - 1:
+                cause += 1
+            found.events[trial, cause] += 1
+            repair = hazards.repair[cause] * math.exp(spread * np.random.standard_normal())
+            if hazards.effect[cause] == HIDDEN:
+                mended = max(mended, now + repair)
+                owed[_NETWORK] = max(owed[_NETWORK], regime.reroute)
+            elif hazards.effect[cause] == PLANNED:
+                owed[_MAINTENANCE] = regime.save + regime.lag + regime.restart
+                _resume(state, state[_WORK])
+            else:
+                known = now + hazards.detection[cause]
+                for _ in range(hazards.units[cause]):
+                    heapq.heappush(repairs, known + repair)
+                running = _replicas(regime, len(repairs) - 1)
+                _stop(regime, state, owed, lost, known - now, running > 0)
+                if running == 0:
+                    # Hardware that stands idle does not fail.
+                    while running == 0:
+                        ready = min(heapq.heappop(repairs), horizon)
+                        running = _replicas(regime, len(repairs) - 1)
+                    lost[_DETECTION] += min(known, ready) - now
+                    lost[_WAITING] += max(0.0, ready - known)
+                    now, owed[_DETECTION] = ready, max(0.0, known - ready)
+            strike = now + np.random.standard_exponential() / total
+        found.seconds[trial], found.work[trial] = now, state[_WORK]
+
+
+@inlined
+def _replicas(regime: Regime, down: int) -> int:
+    return max(0, min(regime.units, regime.units + regime.spares - down)) // regime.replica_units
+
+
+@inlined
+def _serve(owed: Floats, lost: Floats, span: float) -> float:
+    """Pay off pauses, and return what is left of the span."""
+    for pause in range(_PAUSES):
+        paid = min(span, owed[pause])
+        owed[pause] -= paid
+        lost[pause] += paid
+        span -= paid
+    return span
+
+
+@inlined
+def _stop(
+    regime: Regime, state: Floats, owed: Floats, lost: Floats, detection: float, survivors: bool
+) -> None:
+    before = state[_WORK]
+    owed[_DETECTION], owed[_MAINTENANCE], owed[_NETWORK] = detection, 0.0, 0.0
+    if survivors and regime.regroup >= 0:
+        state[_WORK] = max(state[_SAVED], state[_SNAPSHOT], before - regime.step / 2)
+        owed[_RESTART] = max(owed[_RESTART], regime.regroup)
+    else:
+        _resume(state, state[_SAVED])
+        owed[_RESTART] = regime.restart
+    lost[_REDONE] += before - state[_WORK]
+
+
+@inlined
+def _resume(state: Floats, work: float) -> None:
+    state[_WORK], state[_SAVED], state[_SNAPSHOT], state[_PHASE] = work, work, work, 0.0
+
+
+@inlined
+def _train(
+    regime: Regime,
+    state: Floats,
+    lost: Floats,
+    span: float,
+    healthy: float,
+    present: float,
+    target: float,
+) -> float:
+    """Alternate steps and checkpoints. Returns the part of the span after reaching the target."""
+    interval, cycle = regime.interval, regime.interval + regime.save
+    speed, start = min(regime.fed_speed, healthy * present), state[_PHASE]
+    end, before = start + span, _stepping(start, interval, cycle)
+    stepping = _stepping(end, interval, cycle) - before
+    work = state[_WORK] + stepping * speed
+    if work >= target:
+        stepping, work = (target - state[_WORK]) / speed, target
+        end = before + stepping + np.floor((before + stepping) / interval) * regime.save
+        end = min(end, start + span)
+    # Checkpoint j holds the first j intervals, and is safe at j cycles and the lag.
+    safe, taken = np.floor((end - regime.lag) / cycle), np.floor((end + regime.save) / cycle)
+    taken_before = np.floor((start + regime.save) / cycle)
+    if safe > taken_before:
+        state[_SAVED] = state[_WORK] + (safe * interval - before) * speed
+    elif safe == taken_before:
+        state[_SAVED] = state[_SNAPSHOT]
+    if taken > taken_before:
+        state[_SNAPSHOT] = state[_WORK] + (taken * interval - before) * speed
+    lost[_SAVING] += end - start - stepping
+    lost[_DROPPED] += stepping * (1 - present)
+    lost[_NETWORK] += stepping * present * (1 - healthy)
+    lost[_DATA] += stepping * (present * healthy - speed)
+    state[_WORK], state[_PHASE] = work, end
+    return float(start + span - end)
+
+
+@inlined
+def _stepping(phase: float, interval: float, cycle: float) -> float:
+    """The seconds of a run of cycles that were not pauses."""
+    cycles = np.floor(phase / cycle)
+    return float(cycles * interval + min(phase - cycles * cycle, interval))
