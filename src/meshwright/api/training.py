@@ -45,7 +45,7 @@ def plan(
     model: ModelLike,
     cluster: ClusterLike,
     *,
-    top: int = 5,
+    top: int = 4,
     output: PathLike | None = None,
     **options: Unpack[JobOptions],
 ) -> Plans:

@@ -5,6 +5,7 @@ Nothing heavy is imported until a command runs, so that `--help` is quick.
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -58,6 +59,8 @@ def _root(
 def main() -> None:
     # The arrays here are too small for BLAS threads to pay for their start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up and the search make many small objects and few cycles.
+    gc.set_threshold(100_000, 50, 100)
     try:
         sys.exit(app(standalone_mode=False, prog_name="meshwright"))
     except typer.Abort:

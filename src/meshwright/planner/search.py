@@ -14,7 +14,7 @@ from meshwright.planner.shortlist import Candidate, Shortlist, describe
 from meshwright.planner.space import Space
 from meshwright.program.job import Workload
 from meshwright.program.layout import Choices
-from meshwright.program.memory import stage_memory
+from meshwright.program.memory import OPTIMIZER_BYTES, stage_memory
 from meshwright.program.schedules import SCHEDULES
 from meshwright.results import Result
 from meshwright.simulation.step import Simulation, simulate_step
@@ -26,6 +26,7 @@ _BUDGET = 3_000_000
 """Work for simulations after the first round, in actions of distinct cells."""
 _ESTIMATE_ERROR = 0.03
 _BATCH = 2
+_LEAST_STATE_BYTES = OPTIMIZER_BYTES + 2
 _MOST_GPUS_IN_PARALLEL = 300_000
 
 
@@ -41,9 +42,16 @@ class Plans(Result):
         return self.plans[0].notes
 
 
-def search(workload: Workload, cluster: Cluster, fixed: Choices, top: int = 5) -> Plans:
+def search(workload: Workload, cluster: Cluster, fixed: Choices, top: int = 4) -> Plans:
     require_choice("--schedule", fixed.schedule or "1f1b", SCHEDULES)
     require_choice("--placement", fixed.placement or "packed", STRATEGIES)
+    if (
+        workload.model.parameters * _LEAST_STATE_BYTES
+        > workload.job.gpus * cluster.parts.accelerator.memory
+    ):
+        # Nothing can fit, so all that is left to find is how much the leanest layout needs.
+        leanest = {"zero": 3, "recompute": "full", "micro_batch": 1, "cp": 1, "ep": 1}
+        fixed = Choices.parse(leanest | {"schedule": None if fixed.vpp else "1f1b"} | fixed.fixed())
     shortlist = Shortlist(Space(workload, cluster, fixed), top)
     shortlist.fill()
     if not shortlist.candidates:
@@ -133,16 +141,24 @@ def _varied(ranked: list[tuple[Candidate, Simulation]], top: int) -> list[Simula
 
 def _nothing_runs(shortlist: Shortlist) -> InputError:
     job = shortlist.workload.job
-    if not shortlist.too_large:
-        return shortlist.refusals[shortlist.rejected.most_common(1)[0][0]]
+    reasons = [
+        reason for reason, _ in shortlist.rejected.most_common() if reason in shortlist.refusals
+    ]
+    refusal = shortlist.refusals[reasons[0]] if reasons else None
     # Most figures so far are lower bounds, so the exact one is worked out while it could be less.
     needed, leanest = float("inf"), ""
     for bound, choices in sorted(shortlist.too_large, key=lambda entry: entry[0]):
         if bound >= needed:
             break
-        partition = shortlist.partition(choices)
+        try:
+            partition = shortlist.partition(choices)
+        except InputError as error:
+            refusal = error
+            continue
         exact = max(stage.total_bytes for stage in stage_memory(partition))
         needed, leanest = min((needed, leanest), (exact, describe(partition.layout)))
+    if refusal and not leanest:
+        return refusal
     return InputError(
         f"no layout fits in memory: the leanest ({leanest}) needs {SIZE.show(needed)} on each GPU, "
         f"and each has {SIZE.show(shortlist.capacity)}",

@@ -5,30 +5,30 @@ from __future__ import annotations
 import functools
 import heapq
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from meshwright.arrays import ceil_div
 from meshwright.errors import InputError
+from meshwright.planner.bounds import Bounds, Sharding
 from meshwright.planner.space import Pipeline, Space, Split
 from meshwright.program.blocks import BlockOptions, Blocks
 from meshwright.program.layout import Layout
 from meshwright.program.memory import least_memory, stage_memory
 from meshwright.program.partition import Partition
 from meshwright.program.ranks import RankGrid
-from meshwright.program.rules import check_split, complete_layout
+from meshwright.program.rules import UNEVEN_BATCH, check_split, complete_layout
 from meshwright.program.schedules import SCHEDULES
-from meshwright.program.schedules.actions import BACKWARD, FORWARD
 from meshwright.simulation.channels import Seating
 from meshwright.simulation.estimate import Estimator
 
 TOO_LARGE = "does not fit in memory"
 TOO_SLOW = "compute and bubble alone are slower than the best layouts"
 NOT_REACHED = "not estimated: the search stopped at its limit"
-NEEDLESS = "recomputes although it fits without"
-MAX_ESTIMATES = 900
+NEEDLESS = "recomputes or shards more than memory calls for"
+MAX_WORK = 700
+"""Memory checks and estimates."""
 _MARGIN = 1.12
 """How far above the best estimate a bound may lie: the simulation can reorder close layouts."""
 
@@ -58,12 +58,22 @@ class Shortlist:
         self._queue: list[tuple[float, int, Callable[[], object]]] = []
         self._order = itertools.count()
         self._blocks = functools.cache(lambda options: Blocks(self.workload, options))
-        self._layers = functools.cache(self._layer_seconds)
+        self._shardings = functools.cache(space.shardings)
+        self._bounds = functools.cache(self._find_bounds)
+        self._sizes: dict[Split, list[Split]] = {}
+        self._costlier: dict[Split | None, list[Split]] = defaultdict(list)
+        self._examined = 0
         self._placements = functools.cache(self._distinct_placements)
 
     def fill(self) -> None:
-        for split in self.space.splits():
-            self._attempt(functools.partial(self._bound_split, split))
+        grouped = itertools.groupby(
+            self.space.splits(), key=lambda split: split._replace(micro_batch=0)
+        )
+        self._sizes = {key: list(splits) for key, splits in grouped}
+        for key in self._sizes:
+            self._costlier[self._cheaper(key)].append(key)
+        for key in self._costlier[None]:
+            self._push(0.0, self._bound_sizes, key, 0.0)
         while self._queue and not self._settled(self._queue[0][0]):
             self._attempt(heapq.heappop(self._queue)[2])
         limit = _MARGIN * min(self._best.values(), default=0.0)
@@ -78,7 +88,7 @@ class Shortlist:
         )
 
     def _settled(self, bound: float) -> bool:
-        if len(self.candidates) >= MAX_ESTIMATES:
+        if self.candidates and len(self.candidates) + self._examined >= MAX_WORK:
             return True
         best = heapq.nsmallest(self._families, self._best.values())
         return len(best) == self._families and bound > max(_MARGIN * best[0], best[-1])
@@ -94,75 +104,92 @@ class Shortlist:
         later: Callable[[], object] = functools.partial(step, *arguments)
         heapq.heappush(self._queue, (bound, next(self._order), later))
 
-    def _bound_split(self, split: Split) -> None:
-        """With a perfect pipeline and free data parallelism."""
-        _, body, ends = self._layers(split, self.space.recomputes()[0])
-        job = self.workload.job
-        passes = job.global_batch / split.micro_batch * split.tp * split.cp / job.gpus
-        self._push(passes * (body + ends), self._bound_pipelines, split)
+    def _cheaper(self, key: Split) -> Split | None:
+        """A split that does the same work with less traffic, so that its bound holds here too."""
+        if key.cp > 1:
+            others = [key._replace(cp=1, cp_mode="ring")]
+        elif key.expert_tp > 1:
+            others = [key._replace(expert_tp=1)]
+        else:
+            others = [key._replace(tp=tp) for tp in range(key.tp - 1, 0, -1)]
+        return next((other for other in others if other in self._sizes), None)
 
-    def _layer_seconds(self, split: Split, recompute: str) -> tuple[Blocks, float, float]:
-        """One micro-batch through all layers, and through the ends, with the best overlap."""
-        layout = check_split(
-            self.workload,
-            self.space.fixed.model_copy(update=split._asdict() | {"recompute": recompute}),
-        )
+    def _bound_sizes(self, key: Split, bound: float) -> None:
+        """Splits that differ only in their micro-batch. None beats the largest for each token."""
+        splits = self._sizes[key]
+        try:
+            bound = self._bounds(splits[-1], self.space.recomputes()[0]).perfect_seconds()
+            self._push(bound, self._bound_splits, splits)
+        finally:
+            for other in self._costlier[key]:
+                self._push(bound, self._bound_sizes, other, bound)
+
+    def _bound_splits(self, splits: list[Split]) -> None:
+        for split in splits:
+            bounds = self._bounds(split, self.space.recomputes()[0])
+            self._push(bounds.perfect_seconds(), self._bound_pipelines, split)
+
+    def _find_bounds(self, split: Split, recompute: str) -> Bounds:
+        choices = self.space.fixed.model_copy(update=split._asdict() | {"recompute": recompute})
+        layout = check_split(self.workload, choices)
         options = BlockOptions.of(self.workload, layout)
+        # Some schedule may hide the experts' traffic, so the bound does.
         blocks = self._blocks(replace(options, overlap_ep=layout.overlap and split.ep > 1))
-        grid = RankGrid.of(layout)
-        timer = self.estimator.tariff(grid, "optimized").timer(self.workload.kernels)
-        whole = Counter(blocks.chunks([len(blocks.layers)], [0])[0])
-        seconds = {
-            b: n * (timer.seconds(b.passes[FORWARD]) + timer.seconds(b.passes[BACKWARD]))
-            for b, n in whole.items()
-        }
-        body = sum(seconds[block] * n / whole[block] for block, n in Counter(blocks.layers).items())
-        return blocks, body, sum(seconds.values()) - body
+        tariff = self.estimator.tariff(RankGrid.of(layout), "optimized")
+        return Bounds.of(
+            self.workload, split, blocks, self.estimator.timer(tariff, self.workload.kernels)
+        )
 
     def _bound_pipelines(self, split: Split) -> None:
         job = self.workload.job
         for pipeline in self.space.pipelines(split):
-            dp = job.gpus // (split.tp * split.cp * pipeline.pp)
-            if dp and job.global_batch % (dp * split.micro_batch) == 0:
+            dp = max(1, job.gpus // (split.tp * split.cp * pipeline.pp))
+            micro_batches, left_over = divmod(job.global_batch, dp * split.micro_batch)
+            objection = SCHEDULES[pipeline.schedule].objection(
+                pipeline.pp, pipeline.vpp, micro_batches
+            )
+            if not (problem := UNEVEN_BATCH if left_over else objection):
                 self._bound_recompute(
-                    split, pipeline, self.space.shardings(split, dp), self.space.recomputes()
+                    split, pipeline, self._shardings(split, dp), self.space.recomputes()
                 )
+            elif problem in self.refusals:
+                self.rejected[problem] += 1
             else:
                 self._attempt(
                     functools.partial(self.partition, split._asdict() | pipeline._asdict())
                 )
 
     def _bound_recompute(
-        self,
-        split: Split,
-        pipeline: Pipeline,
-        shardings: list[tuple[int, int]],
-        recomputes: list[str],
+        self, split: Split, pipeline: Pipeline, shardings: list[Sharding], recomputes: list[str]
     ) -> None:
-        job, pp, layers = self.workload.job, pipeline.pp, len(self.workload.model.layers)
-        _, body, ends = self._layers(split, recomputes[0])
-        micro_batches = (
-            job.global_batch * split.tp * split.cp * pp // (job.gpus * split.micro_batch)
-        )
-        busiest = max((body + ends) / pp, body / layers * ceil_div(layers, pp))
-        # Fill and drain cost a chunk for each other rank; a split backward leaves only the fill.
-        share = 0.25 if SCHEDULES[pipeline.schedule].splits_backward else 0.9
-        bubble = share * (pp - 1) * body / (pp * pipeline.vpp)
-        self._push(
-            micro_batches * busiest + bubble, self._examine, split, pipeline, shardings, recomputes
-        )
+        bounds, system = self._bounds(split, recomputes[0]), self.space.cluster.parts.system
+        seconds, possible, too_large = bounds.pipeline_seconds(pipeline), [], []
+        for sharding in shardings:
+            needed = bounds.memory_bytes(pipeline, sharding)
+            if needed > self.capacity:
+                self._reject_for_memory(needed, split, pipeline, sharding, recomputes[0])
+                too_large.append(sharding)
+            elif (traffic := bounds.traffic_seconds(pipeline, sharding, system)) > seconds:
+                self._push(traffic, self._examine, split, pipeline, [sharding], recomputes)
+            else:
+                possible.append(sharding)
+        if possible:
+            self._push(seconds, self._examine, split, pipeline, possible, recomputes)
+        if too_large and recomputes[1:]:
+            self._push(seconds, self._bound_recompute, split, pipeline, too_large, recomputes[1:])
 
     def _examine(
-        self,
-        split: Split,
-        pipeline: Pipeline,
-        shardings: list[tuple[int, int]],
-        recomputes: list[str],
+        self, split: Split, pipeline: Pipeline, shardings: list[Sharding], recomputes: list[str]
     ) -> None:
         """Estimate the shardings that fit; the others come back with more recomputation."""
-        choices = split._asdict() | pipeline._asdict() | {"recompute": recomputes[0]}
-        base, retry = self.partition(choices), []
+        base = self.partition(split._asdict() | pipeline._asdict() | {"recompute": recomputes[0]})
+        self._examined += 1
+        retry, least_fitting = [], 3
         for zero, group in shardings:
+            # Sharding more adds traffic for each micro-batch, and saves only on the optimizer.
+            if zero > max(least_fitting, 1) and base.micro_batches > 2:
+                self.rejected[NEEDLESS] += len(recomputes)
+                continue
             partition = base.with_layout(zero=zero, fsdp_group=group)
             needed = least_memory(partition)
             if needed <= self.capacity:
@@ -170,12 +197,20 @@ class Shortlist:
             if needed <= self.capacity:
                 self.rejected[NEEDLESS] += len(recomputes) - 1
                 self._estimate(partition)
+                least_fitting = min(least_fitting, zero)
             else:
-                self.rejected[TOO_LARGE] += 1
-                self.too_large.append((needed, choices | {"zero": zero, "fsdp_group": group}))
+                self._reject_for_memory(needed, split, pipeline, (zero, group), recomputes[0])
                 retry.append((zero, group))
         if retry and recomputes[1:]:
             self._bound_recompute(split, pipeline, retry, recomputes[1:])
+
+    def _reject_for_memory(
+        self, needed: float, split: Split, pipeline: Pipeline, sharding: Sharding, recompute: str
+    ) -> None:
+        self.rejected[TOO_LARGE] += 1
+        if not self.candidates:
+            rest = {"zero": sharding[0], "fsdp_group": sharding[1], "recompute": recompute}
+            self.too_large.append((needed, split._asdict() | pipeline._asdict() | rest))
 
     def _estimate(self, base: Partition) -> None:
         for order in self.space.orders(base.layout):

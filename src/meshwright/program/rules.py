@@ -16,6 +16,7 @@ from meshwright.program.layer_split import check_chunks, split_layers
 from meshwright.program.layout import AXES, Choices, Layout
 from meshwright.program.schedules import SCHEDULES
 
+UNEVEN_BATCH = "the batch does not divide by dp x micro-batch"
 MAX_PASSES = 4_000_000
 """Forward passes of chunks in one replica's step."""
 
@@ -91,9 +92,7 @@ def _check_batch(
     workload: Workload, dp: int, micro_batch: int, pp: int, vpp: int, name: str
 ) -> None:
     batch, schedule = workload.job.global_batch, SCHEDULES[name]
-    _require_multiple(
-        "--global-batch", batch, dp * micro_batch, "the batch does not divide by dp x micro-batch"
-    )
+    _require_multiple("--global-batch", batch, dp * micro_batch, UNEVEN_BATCH)
     micro_batches = batch // (dp * micro_batch)
     if not schedule.least_chunks <= vpp <= (schedule.most_chunks or vpp):
         allowed = schedule.most_chunks or f"{schedule.least_chunks} or more"

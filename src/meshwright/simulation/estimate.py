@@ -6,12 +6,15 @@ It takes its operations, their costs and the schedule from the same places as th
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from meshwright.arrays import Floats, Ints, offsets
 from meshwright.cluster.assembly import Cluster
+from meshwright.collectives.algorithms import Collective
+from meshwright.collectives.footprint import Groups
 from meshwright.collectives.pricing import Pricer
 from meshwright.compiled import kernel
 from meshwright.costs.kernels import Kernels
@@ -29,7 +32,8 @@ from meshwright.program.steps import Block, Channel, Start
 from meshwright.simulation.channels import Seating, routes_of
 from meshwright.simulation.timing import PassTimer, optimizer_seconds
 
-_SAMPLE_SEATS = 1024
+_SAMPLE_SEATS = 512
+_INNER_AXES = ("tp", "cp", "ep", "expert-tp")
 
 
 class Tariff:
@@ -38,10 +42,17 @@ class Tariff:
     def __init__(self, seating: Seating, pricers: dict[object, Pricer]) -> None:
         self._seating, self._pricers = seating, pricers
         self.seconds = functools.cache(self._seconds)
-        self.timer = functools.cache(lambda kernels: PassTimer(kernels, self.seconds))
+        self.send_seconds = functools.cache(self._send_seconds)
         self._pricer = functools.cache(self._find_pricer)
+        self._groups = functools.cache(self._find_groups)
 
-    def send_seconds(self, channel: Channel, size: float) -> Floats:
+    @functools.cached_property
+    def inner_key(self) -> tuple[object, ...]:
+        """Equal for seatings in which the collectives inside passes cost the same."""
+        grid = self._seating.grid
+        return tuple((a, self._groups(a, 0)[0]) for a in _INNER_AXES if grid.degree(a) > 1)
+
+    def _send_seconds(self, channel: Channel, size: float) -> Floats:
         """From each stage."""
         return self._pricer(channel).best(size).seconds(size)
 
@@ -49,45 +60,55 @@ class Tariff:
         return float(self._pricer(routes_of(channel)).best(size).seconds(size).max())
 
     def _find_pricer(self, channel: Channel) -> Pricer:
-        seating = self._seating
-        stages = np.arange(seating.grid.pp if channel.axis == "pp" else 1)
-        groups = seating.groups(
-            channel, stages, np.zeros(len(seating.seat_groups(channel)), dtype=np.int64)
-        )
-        if channel.axis in ("tp", "cp", "ep", "expert-tp"):
-            rows = max(1, _SAMPLE_SEATS // groups.gpus.shape[1])
-            groups = replace(groups, gpus=groups.gpus[:rows], owner=groups.owner[:rows])
-        # Many layouts put an axis on the very same GPUs.
-        key = channel.collective, len(stages), groups.gpus.shape, hash(groups.gpus.tobytes())
-        if key not in self._pricers:
-            self._pricers[key] = Pricer(seating.cluster, channel.collective, groups)
-        return self._pricers[key]
+        key, groups = self._groups(channel.axis, channel.shift)
+        if (channel.collective, key) not in self._pricers:
+            pricer = Pricer(self._seating.cluster, channel.collective, groups)
+            self._pricers[channel.collective, key] = pricer
+        return self._pricers[channel.collective, key]
+
+    def _find_groups(self, axis: str, shift: int) -> tuple[object, Groups]:
+        """Many layouts put an axis on the very same GPUs, so the groups come with a key."""
+        seating, channel = self._seating, Channel(axis, Collective("send"), shift)
+        stages = np.arange(seating.grid.pp if axis == "pp" else 1)
+        together = np.zeros(len(seating.seat_groups(channel)), dtype=np.int64)
+        groups = seating.groups(channel, stages, together)
+        if axis in _INNER_AXES:
+            domains = seating.cluster.fabric.domain_of(groups.gpus)
+            straddling = np.flatnonzero(domains.min(axis=1) != domains.max(axis=1))
+            rows = (
+                straddling[: max(1, _SAMPLE_SEATS // domains.shape[1])] if len(straddling) else [0]
+            )
+            groups = replace(groups, gpus=groups.gpus[rows], owner=groups.owner[rows])
+        return (len(stages), groups.gpus.shape, hash(groups.gpus.tobytes())), groups
 
 
 class Estimator:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster.without_hashing()
         self._pricers: dict[object, Pricer] = {}
+        self._timers: dict[object, PassTimer] = {}
         self.tariff = functools.cache(self._tariff)
 
     def seconds(self, partition: Partition, kernels: Kernels | None = None) -> float:
         """`kernels` prices the same program under other software figures, for fitting them."""
         layout, kernels = partition.layout, kernels or partition.workload.kernels
-        tariff = self.tariff(partition.grid, layout.placement)
-        model = _ReplicaModel(partition, tariff, kernels)
-        actions, bounds = _joined_actions(
-            layout.schedule, layout.pp, layout.vpp, partition.micro_batches
-        )
-        ends = _longest_path(
-            actions,
-            bounds,
-            model.durations,
-            model.sends,
-            not partition.overlaps("pp"),
-            model.before,
+        tariff, micro_batches = (
+            self.tariff(partition.grid, layout.placement),
             partition.micro_batches,
         )
+        model = _ReplicaModel(partition, tariff, self.timer(tariff, kernels), kernels)
+        actions, bounds = _joined_actions(layout.schedule, layout.pp, layout.vpp, micro_batches)
+        blocking = not partition.overlaps("pp")
+        ends = _longest_path(
+            actions, bounds, model.durations, model.sends, blocking, model.before, micro_batches
+        )
         return float((ends + model.after).max()) + optimizer_seconds(partition, kernels)
+
+    def timer(self, tariff: Tariff, kernels: Kernels) -> PassTimer:
+        key = tariff.inner_key, kernels
+        if key not in self._timers:
+            self._timers[key] = PassTimer(kernels, tariff.seconds)
+        return self._timers[key]
 
     def _tariff(self, grid: RankGrid, placement: str) -> Tariff:
         return Tariff(Seating.of(self.cluster, grid, placement), self._pricers)
@@ -96,8 +117,11 @@ class Estimator:
 class _ReplicaModel:
     """Seconds for each chunk and kind of action, and for each stage before and after them."""
 
-    def __init__(self, partition: Partition, tariff: Tariff, kernels: Kernels) -> None:
-        self.partition, self.tariff, self.timer = partition, tariff, tariff.timer(kernels)
+    def __init__(
+        self, partition: Partition, tariff: Tariff, timer: PassTimer, kernels: Kernels
+    ) -> None:
+        self.partition, self.tariff, self.timer = partition, tariff, timer
+        self._bucket = functools.cache(self._price_bucket)
         self.slowdown = kernels.software.overlap_slowdown
         kinds: dict[tuple[Block, ...], int] = {}
         kind_of = [kinds.setdefault(blocks, len(kinds)) for blocks in partition.chunks]
@@ -113,19 +137,19 @@ class _ReplicaModel:
 
     def _chunk(self, blocks: tuple[Block, ...]) -> list[float]:
         """The four actions; all gathers and the first; all reduces and the last; all joins."""
+        counts = Counter(blocks).items()
         passes = [
-            sum(self.timer.seconds(block.passes[kind]) for block in blocks) for kind in range(4)
+            sum(n * self.timer.seconds(b.passes[kind]) for b, n in counts) for kind in range(4)
         ]
         groups = (
             bucket_blocks(self.partition, blocks)
             if self.partition.overlaps("dp") or self.partition.reduces_often
             else [blocks]
         )
-        priced = {group: self._bucket(group) for group in set(groups)}
-        gather, reduce, join = ([priced[group][part] for group in groups] for part in range(3))
+        gather, reduce, join = zip(*map(self._bucket, groups), strict=True)
         return [*passes, sum(gather), gather[0], sum(reduce), reduce[0], sum(join)]
 
-    def _bucket(self, blocks: tuple[Block, ...]) -> list[float]:
+    def _price_bucket(self, blocks: tuple[Block, ...]) -> list[float]:
         bucket = make_bucket(self.partition, blocks)
         return [self._total(starts) for starts in (bucket.gather, bucket.reduce, bucket.join)]
 
@@ -149,7 +173,7 @@ class _ReplicaModel:
         gather, first_gather, reduce, last_reduce, join = figures[:, 4:].T
         own = np.array(partition.stage_chunks)
         # On an interleaved rank, a chunk's collectives have a whole round of passes to hide behind.
-        rounds = layout.pp if layout.vpp > 1 else 1
+        rounds = _round_length(layout.schedule, layout.pp, layout.vpp, partition.micro_batches)
         if partition.regathers:
             for kind, traffic in (
                 (FORWARD, gather),
@@ -187,6 +211,14 @@ class _ReplicaModel:
 def _joined_actions(schedule: str, pp: int, vpp: int, micro_batches: int) -> tuple[Ints, Ints]:
     lists = action_lists(schedule, pp, vpp, micro_batches)
     return np.concatenate(lists).astype(np.int32), offsets(np.array([len(own) for own in lists]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _round_length(schedule: str, pp: int, vpp: int, micro_batches: int) -> float:
+    """How many backward passes of one chunk follow one another on a rank with several."""
+    actions = action_lists(schedule, pp, vpp, micro_batches)[0]
+    chunks = actions[np.isin(actions[:, 0], (BACKWARD, BACKWARD_WEIGHT)), 1]
+    return len(chunks) / (1 + np.count_nonzero(np.diff(chunks))) if vpp > 1 else 1.0
 
 
 @kernel

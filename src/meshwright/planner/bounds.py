@@ -1,0 +1,119 @@
+"""Quick figures that a layout cannot beat, by which the search orders and skips its work."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from meshwright.arrays import ceil_div
+from meshwright.catalog.hardware import System
+from meshwright.costs.kernels import gradient_bytes
+from meshwright.model.operations import Weights
+from meshwright.planner.space import Pipeline, Split
+from meshwright.program.blocks import Blocks
+from meshwright.program.job import Workload
+from meshwright.program.memory import OPTIMIZER_BYTES, WEIGHT_BYTES
+from meshwright.program.schedules import SCHEDULES
+from meshwright.program.schedules.actions import BACKWARD, FORWARD
+from meshwright.simulation.timing import PassTimer
+
+Sharding = tuple[int, int]
+"""A ZeRO stage and a shard group."""
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """From the totals of one micro-batch through the whole model, on one rank of a split."""
+
+    workload: Workload
+    split: Split
+    layer_seconds: float
+    end_seconds: float
+    weights: Weights
+    saved_bytes: float
+
+    @classmethod
+    def of(cls, workload: Workload, split: Split, blocks: Blocks, timer: PassTimer) -> Bounds:
+        whole, layers = Counter(blocks.chunks([len(blocks.layers)], [0])[0]), Counter(blocks.layers)
+        seconds = {
+            b: timer.seconds(b.passes[FORWARD]) + timer.seconds(b.passes[BACKWARD]) for b in whole
+        }
+        return cls(
+            workload,
+            split,
+            layer_seconds=sum(seconds[block] * count for block, count in layers.items()),
+            end_seconds=sum(seconds[block] * count for block, count in (whole - layers).items()),
+            weights=sum((block.weights for block in whole.elements()), Weights()),
+            saved_bytes=sum(block.saved_bytes * count for block, count in layers.items()),
+        )
+
+    def micro_batches(self, pp: int) -> float:
+        job, split = self.workload.job, self.split
+        return job.global_batch * split.tp * split.cp * pp / (job.gpus * split.micro_batch)
+
+    def perfect_seconds(self) -> float:
+        """With a perfect pipeline and free data parallelism."""
+        return self.micro_batches(1) * (self.layer_seconds + self.end_seconds)
+
+    def pipeline_seconds(self, pipeline: Pipeline) -> float:
+        pp, layers = pipeline.pp, len(self.workload.model.layers)
+        mean, fullest = (self.layer_seconds + self.end_seconds) / pp, ceil_div(layers, pp) / layers
+        # Fill and drain cost a chunk for each other rank; a split backward leaves only the fill.
+        share = 0.25 if SCHEDULES[pipeline.schedule].splits_backward else 0.9
+        bubble = share * (pp - 1) * self.layer_seconds / (pp * pipeline.vpp)
+        return self.micro_batches(pp) * max(mean, self.layer_seconds * fullest) + bubble
+
+    def traffic_seconds(self, pipeline: Pipeline, sharding: Sharding, system: System) -> float:
+        """The data-parallel bytes of the mean stage, at the most that its links could carry."""
+        zero, pp = self._stage(pipeline, sharding), pipeline.pp
+        gradients, passes = gradient_bytes(self.workload.software), self.micro_batches(pp)
+        rounds = passes / pp if pipeline.vpp > 1 and pipeline.schedule != "dualpipe" else passes
+        sent = [gradients, gradients, gradients * rounds, (gradients + WEIGHT_BYTES) * passes][zero]
+        seconds = 0.0
+        for count, shards, stride in self._shards(pipeline, sharding):
+            lanes = max(1, system.domain // stride)
+            rate = system.scale_up if shards <= lanes else min(system.scale_up, system.nic * lanes)
+            seconds = max(seconds, sent * count * (1 - 1 / shards) / rate)
+        return seconds
+
+    def memory_bytes(self, pipeline: Pipeline, sharding: Sharding) -> float:
+        """On the mean stage, which has about half of the pipeline's micro-batches in flight."""
+        zero, gradients = self._stage(pipeline, sharding), gradient_bytes(self.workload.software)
+        whole = [
+            WEIGHT_BYTES + gradients + OPTIMIZER_BYTES,
+            WEIGHT_BYTES + gradients,
+            WEIGHT_BYTES,
+            0,
+        ][zero]
+        shared = [0, OPTIMIZER_BYTES, OPTIMIZER_BYTES + gradients, OPTIMIZER_BYTES + gradients][
+            zero
+        ]
+        state = sum(
+            count * (whole + shared / shards)
+            for count, shards, _ in self._shards(pipeline, sharding)
+        )
+        if self.workload.software.has("offload"):
+            return state
+        passes, pp = self.micro_batches(pipeline.pp), pipeline.pp
+        in_flight = (
+            passes
+            if pipeline.schedule == "gpipe"
+            else min(passes, pp / 2 if pipeline.vpp == 1 else pp * 0.7)
+        )
+        return state + self.saved_bytes / pp * in_flight
+
+    def _stage(self, pipeline: Pipeline, sharding: Sharding) -> int:
+        keeps = pipeline.pp > 1 and self.workload.software.has("keep-gathered")
+        return 1 if sharding[0] == 3 and keeps else sharding[0]
+
+    def _shards(self, pipeline: Pipeline, sharding: Sharding) -> list[tuple[float, int, int]]:
+        """Dense and expert parameters on a rank, the ranks that shard them, and their spacing."""
+        split, pp = self.split, pipeline.pp
+        experts, group = split.ep * split.expert_tp, sharding[1] * split.cp
+        seats = self.workload.job.gpus // pp
+        expert_shards = max(1, seats // experts) if group * split.tp == seats else group * split.tp
+        stride = experts if group * split.tp == seats else 1
+        return [
+            (self.weights.dense / pp, group, split.tp),
+            (self.weights.expert / pp, expert_shards, stride),
+        ]
