@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from meshwright.api.resilience import estimate_goodput, rank_failures
     from meshwright.api.running import run
     from meshwright.api.training import plan, simulate
+    from meshwright.api.validation import fit_profiles, validate
 
 # Each function's module is imported on first use, which keeps `--help` and errors quick.
 _HOMES = {
     "describe_fabric": "facility",
     "estimate_goodput": "resilience",
+    "fit_profiles": "validation",
     "list_catalog": "lookup",
     "load_model": "lookup",
     "plan": "training",
@@ -32,6 +34,7 @@ _HOMES = {
     "simulate": "training",
     "simulate_traffic": "flows",
     "time_collective": "collectives",
+    "validate": "validation",
 }
 
 __all__ = [
@@ -40,6 +43,7 @@ __all__ = [
     "__version__",
     "describe_fabric",
     "estimate_goodput",
+    "fit_profiles",
     "list_catalog",
     "load_model",
     "plan",
@@ -48,6 +52,7 @@ __all__ = [
     "simulate",
     "simulate_traffic",
     "time_collective",
+    "validate",
 ]
 
 

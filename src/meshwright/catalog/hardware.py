@@ -36,11 +36,28 @@ class Accelerator(Document):
     matmul_fp4: FlopRate | None = None
     attention_bf16: FlopRate
     """The best rate of a fused attention kernel's forward pass."""
+    portable_attention_bf16: FlopRate | None = None
+    """The same for FlashAttention-2, on a chip whose newer matrix units it cannot use."""
     processors: Count
     """Units that each work on one tile of a matrix product at a time."""
     memory: Size
     memory_bandwidth: Bandwidth
     power: Power | None = None
+    host_bandwidth: Bandwidth = 50e9
+    """To host memory, for offloading."""
+    architecture: str | None = None
+    """Chips of one architecture share what the fit learns of any of them."""
+    sustained_bf16: Efficiency = 0.9
+    """The share of `matmul_bf16` that is left once power and heat have lowered the clocks."""
+    sustained_fp8: Efficiency = 0.9
+    sustained_fp4: Efficiency = 0.85
+    sustained_attention: Efficiency = 0.88
+    block_scaling: Efficiency = 0.93
+    """The rate of mxfp8 products over those with one scale for a tensor."""
+    speed_spread: Fraction = 0.008
+    """The standard deviation of speed between chips. A job moves at the pace of its slowest."""
+    transfer_error: Fraction = 0.4
+    """What the error range gains where a stack has no measured run on this chip."""
 
 
 class System(Document):

@@ -1,4 +1,4 @@
-"""What the catalog knows of training stacks and collective libraries."""
+"""What the catalog knows of training stacks."""
 
 from __future__ import annotations
 
@@ -7,14 +7,24 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from meshwright.documents.schema import Count, Document, Efficiency, Fraction, Seconds, reject
+from meshwright.documents.schema import (
+    Count,
+    Document,
+    Efficiency,
+    Fraction,
+    Index,
+    Seconds,
+    reject,
+)
 from meshwright.errors import suggest
 
 FEATURES = {
     "fused-attention": "attention never stores its score matrix",
+    "tuned-attention": "the attention kernel is written for the chip, unlike FlashAttention-2",
+    "fused-pointwise": "a norm, a rotation or a gated activation is one kernel",
     "fused-loss": "cross-entropy works in place on 16-bit logits",
     "fused-dispatch": "tokens are permuted and sent to experts in one kernel, once for each node",
-    "compile": "neighbouring element-wise operations are one kernel",
+    "compile": "a compiler fuses the loss, casts and neighbouring element-wise operations",
     "cuda-graphs": "the host launches whole passes, not kernels",
     "sequence-parallel": "norms and residuals are split over the tensor-parallel ranks",
     "tp-overlap": "tensor-parallel collectives are pipelined with their matrix products",
@@ -24,6 +34,11 @@ FEATURES = {
     "bf16-gradients": "gradients are kept and reduced in 16 bits",
     "fused-accumulation": "weight-gradient products add straight into the gradient buffer",
     "keep-gathered": "under a pipeline, ZeRO 3 gathers and reduces once a step",
+    "narrow-gather": "in fp8 or fp4 training, weights are gathered in 8 bits",
+    "narrow-dispatch": "in fp8 or fp4 training, tokens go to their experts in 8 bits",
+    "narrow-activations": "in fp8 or fp4 training, activation functions keep their input in 8 bits",
+    "lazy-recompute": "recomputation leaves out a layer's last product, which backward never reads",
+    "balanced-stages": "layers are split by their parameters, with the head counted",
     "dropout": "dropout follows attention and each residual branch",
     "offload": "saved activations wait in host memory",
 }
@@ -40,26 +55,55 @@ Features = Annotated[tuple[str, ...], AfterValidator(_check_features)]
 
 
 class Software(Document):
-    """A training stack: what it does, and how close to the hardware it gets."""
+    """A training stack: what it does, and how close to the hardware it gets.
+
+    The defaults of the timing figures are the priors that `meshwright fit` starts from.
+    """
 
     features: Features
-    launcher: Literal["megatron", "torchtitan", "any"]
+    launcher: Literal["megatron", "torchtitan", "any"] = "any"
     """Whose rules a layout must keep."""
-    selective: Literal["attention", "alternate-matmuls"]
-    """What selective recomputation repeats: the attention core, or all but every other product."""
-    vocabulary_multiple: Count
-    matmul_efficiency: Efficiency
-    """Sustained matrix rate over the accelerator's best measured one."""
-    attention_efficiency: Efficiency
-    """Fused attention's rate over the accelerator's best one."""
-    memory_efficiency: Efficiency
+    selective: Literal["attention", "alternate-matmuls", "projections", "matmuls"] = "attention"
+    """The policy of selective recomputation; see `program.recompute`."""
+    cp_mode: Literal["ring", "all-gather", "all-to-all"] = "ring"
+    vocabulary_multiple: Count = 1
+    stack: str | None = None
+    """The name that its releases share, as in the `software` column of a table of runs."""
+    year: Count | None = None
+    matmul_efficiency: Efficiency = 0.95
+    """Matrix rate over the accelerator's sustained one."""
+    narrow_efficiency: Efficiency = 0.92
+    """What is left of that in fp8 and fp4, after finding and applying the scales."""
+    expert_efficiency: Efficiency = 0.85
+    """What is left of it in the experts' grouped products."""
+    attention_efficiency: Efficiency = 0.85
+    """Fused attention's rate over the accelerator's sustained one."""
+    memory_efficiency: Efficiency = 0.7
     """Useful bytes of element-wise operations over the memory bandwidth."""
-    launch: Seconds
+    collective_efficiency: Efficiency = 0.85
+    """The pace of a collective inside a pass, where ranks arrive unevenly, over a benchmark's."""
+    dispatch_efficiency: Efficiency = 0.7
+    """The same for sending tokens to experts, whose counts are exchanged first."""
+    launch: Seconds = 60e-6
     """Host time to issue one operation."""
-    overlap_slowdown: Fraction
-    """Seconds of compute lost for each second of communication that runs beside it."""
-    step_overhead: Seconds
+    peer_launch: Seconds = 0.0
+    """Under a pipeline, more host time for each peer of each tensor-parallel collective."""
+    routing_stall: Seconds = 300e-6
+    """The device's wait, in each pass of an expert layer, while the host reads token counts."""
+    overlap_slowdown: Fraction = 0.15
+    """Seconds of compute lost for each second of communication in the background."""
+    pass_overlap_slowdown: Fraction = 0.3
+    """The same for a collective inside a pass, which also cuts the compute into pieces."""
+    step_overhead: Seconds = 0.015
     """Host work that stops the device once a step."""
+    error: Fraction = 0.3
+    """Nine in ten left-out runs of dense models lay within a factor of 1 + this."""
+    expert_error: Fraction = 0.4
+    """The same for mixtures of experts."""
+    measured_on: tuple[str, ...] = ()
+    """Accelerators on which the fit had runs of this stack."""
+    measured_gpus: Index = 0
+    """The largest of those runs."""
 
     def has(self, feature: str) -> bool:
         assert feature in FEATURES, feature

@@ -37,6 +37,8 @@ KINDS: dict[str, type[Document]] = {
     "recovery": Recovery,
     "storage": StorageUnit,
 }
+FITTED_KINDS = ("accelerators", "software")
+"""Kinds that `meshwright fit` has figures for, in fitted.yaml."""
 PRESET_KINDS = ("models", "clusters")
 
 _Entry = TypeVar("_Entry", bound=Document)
@@ -57,8 +59,8 @@ Entries = dict[str, dict[str, Figure]]
 class Catalog:
     """Entries by kind and name. A later file overrides an earlier one, figure by figure."""
 
-    def __init__(self, overlays: Iterable[Tree] = ()) -> None:
-        self._overlays = tuple(overlays)
+    def __init__(self, overlays: Iterable[Tree] = (), fitted: bool = True) -> None:
+        self._overlays, self._fitted = tuple(overlays), fitted
         self._entries: dict[str, Entries] = {}
         for tree in self._overlays:
             with tree.blamed():
@@ -76,9 +78,13 @@ class Catalog:
         """This catalog, with a file laid between the built-in entries and the user's."""
         return Catalog((tree, *self._overlays))
 
+    def unfitted(self) -> Catalog:
+        """This catalog without the built-in fitted figures: the priors of a fit."""
+        return Catalog(self._overlays, fitted=False)
+
     def entries(self, kind: str) -> Entries:
         if kind not in self._entries:
-            entries = _built_in(kind)
+            entries = _built_in(kind, self._fitted)
             for tree in self._overlays:
                 entries = _lay_over(entries, kind, tree)
             self._entries[kind] = entries
@@ -119,8 +125,14 @@ def presets(kind: str) -> dict[str, Path]:
 
 
 @functools.cache
-def _built_in(kind: str) -> Entries:
-    return _lay_over({}, kind, read_tree(DATA / f"{kind}.yaml"))
+def _built_in(kind: str, fitted: bool) -> Entries:
+    entries = _lay_over({}, kind, read_tree(DATA / f"{kind}.yaml"))
+    return _lay_over(entries, kind, _fitted()) if fitted and kind in FITTED_KINDS else entries
+
+
+@functools.cache
+def _fitted() -> Tree:
+    return read_tree(DATA / "fitted.yaml")
 
 
 def _lay_over(below: Entries, kind: str, tree: Tree) -> Entries:

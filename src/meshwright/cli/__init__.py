@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from meshwright.cli import facility, lookup, network, resilience, runtime, training
+from meshwright.cli import facility, lookup, network, resilience, runtime, training, validation
 from meshwright.cli.running import report_usage_error
 from meshwright.version import VERSION
 
@@ -32,6 +32,8 @@ for command in (
     network.collective,
     network.traffic,
     facility.fabric,
+    validation.validate,
+    validation.fit,
     lookup.model,
     lookup.catalog,
 ):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
 from typing import Literal
 
 from meshwright.catalog.hardware import Accelerator
@@ -30,6 +32,10 @@ _FRAGMENT = 64
 _KERNEL_GAP = 2e-6
 _ADAM_BYTES = 28
 """The 32-bit weight and both moments read and written, and the gradient read."""
+_SOFTMAX_WIDTH, _BENCHMARK_WIDTH = 64, 256
+"""A score's softmax takes as long as this many of its multiply-adds, of the 256 in a benchmark."""
+_EXPERT_LAUNCH = 0.1
+"""Each expert's product is issued from compiled code, at this share of an operation's host time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +43,17 @@ class Kernels:
     accelerator: Accelerator
     software: Software
     precision: str = "bf16"
+    gpus: int = 1
 
     def __post_init__(self) -> None:
         self.matmul_rate(PRECISIONS[self.precision])
+
+    @cached_property
+    def pace(self) -> float:
+        """The speed of the job's slowest chip, which all others wait for, over a typical one's."""
+        # Blom's estimate of the largest of so many normal draws.
+        deviations = NormalDist().inv_cdf((self.gpus - 0.375) / (self.gpus + 0.25))
+        return 1 / (1 + self.accelerator.speed_spread * deviations)
 
     def seconds(
         self, operation: Matmul | Attend | Pointwise, phase: Phase, pieces: int = 1
@@ -50,7 +64,16 @@ class Kernels:
         if isinstance(operation, Attend):
             return self._attention(operation, phase == "forward", pieces)
         moved = operation.forward_bytes if phase == "forward" else operation.backward_bytes
-        return self.streaming(moved)
+        return self.streaming(moved * self._passes(operation))
+
+    def launches(self, operation: Matmul | Attend | Pointwise, pieces: int = 1) -> float:
+        """Operations that the host issues for it."""
+        if isinstance(operation, Pointwise):
+            return operation.launches * self._passes(operation)
+        if isinstance(operation, Attend):
+            return 2 * pieces if self.software.has("fused-attention") else 4
+        casts = operation.quantizable and PRECISIONS[self.precision] < 2
+        return (1 + _EXPERT_LAUNCH * (operation.batch - 1)) * (1 + casts / 2)
 
     def optimizer_seconds(self, updated: float, gradients: float, gradient_bytes: int) -> float:
         """Adam on the rank's own parameters, their norm and 16-bit copy, and clearing gradients."""
@@ -64,8 +87,14 @@ class Kernels:
         )
 
     def matmul_rate(self, element_bytes: float) -> float:
-        chip = self.accelerator
-        best = {2.0: chip.matmul_bf16, 1.0: chip.matmul_fp8, 0.5: chip.matmul_fp4}[element_bytes]
+        chip, software = self.accelerator, self.software
+        if element_bytes == 2:
+            return chip.matmul_bf16 * chip.sustained_bf16 * software.matmul_efficiency * self.pace
+        if element_bytes == 1:
+            scaling = chip.block_scaling if self.precision == "mxfp8" else 1.0
+            best, share = chip.matmul_fp8, chip.sustained_fp8 * scaling
+        else:
+            best, share = chip.matmul_fp4, chip.sustained_fp4
         if best is None:
             raise InputError(
                 "this accelerator has no matrix units for it",
@@ -73,21 +102,30 @@ class Kernels:
                 value=self.precision,
                 remedy="Use bf16, or another system.",
             )
-        return best * self.software.matmul_efficiency
+        return best * share * software.matmul_efficiency * software.narrow_efficiency * self.pace
+
+    def _passes(self, op: Pointwise) -> float:
+        if self.software.has("compile"):
+            return op.compiled
+        return 1.0 if self.software.has("fused-pointwise") else op.eager
 
     def _linear(self, op: Matmul, phase: Phase) -> float:
         width = PRECISIONS[self.precision] if op.quantizable else 2.0
+        share = self.software.expert_efficiency if op.batch > 1 else 1.0
         if phase == "weight":
-            stored = gradient_bytes(self.software)
+            stored, shape = gradient_bytes(self.software), (op.batch, op.inner, op.rows, op.columns)
             if self.software.has("fused-accumulation"):
-                return self._product(op.batch, op.inner, op.rows, op.columns, width, 2 * stored)
+                return self._product(*shape, width, 2 * stored) / share
             added = self.streaming(op.batch * op.inner * op.columns * (2 + 2 * stored))
-            return self._product(op.batch, op.inner, op.rows, op.columns, width) + added
+            return self._product(*shape, width) / share + added
         inner, columns = (op.inner, op.columns) if phase == "forward" else (op.columns, op.inner)
-        seconds = self._product(op.batch, op.rows, inner, columns, width)
+        seconds = self._product(op.batch, op.rows, inner, columns, width) / share
         if width < 2:
             # The input is read once and written in low precision twice, by rows and by columns.
-            seconds += self.streaming(op.batch * op.rows * inner * (2 + 2 * width))
+            read = 0 if self.software.has("compile") else 2
+            gathered = (op.split == "columns") == (phase == "forward")
+            elements = op.batch * op.rows * inner / (op.cast_ways if gathered else 1)
+            seconds += self.streaming(elements * (read + 2 * width))
         return seconds
 
     def _product(
@@ -112,15 +150,25 @@ class Kernels:
     def _attention(self, op: Attend, forward: bool, pieces: int) -> float:
         tensors = op.query_bytes + op.key_value_bytes + op.output_bytes
         if self.software.has("fused-attention"):
-            # Backward has five products to forward's two. Blocks on the mask's edge run whole.
-            flops = op.flops * (1 + _TILE_ROWS / op.visible_keys) * (1 if forward else 2.5)
-            rate = self.accelerator.attention_bf16 * self.software.attention_efficiency
-            return flops / rate + pieces * self.streaming(tensors * (1 if forward else 3))
+            moved = self.streaming(tensors * (1 if forward else 3))
+            # Backward has five products to forward's two.
+            return self._fused_forward(op) * (1 if forward else 2.5) + pieces * moved
         batch, queries = op.heads * math.ceil(op.tokens / op.seq_len), min(op.tokens, op.seq_len)
         products = self._product(batch, queries, op.key_dim, op.seq_len, 2)
         products += self._product(batch, queries, op.seq_len, op.value_dim, 2)
         softmax = op.scores * ((4 if forward else 6) + 5 * op.dropout)
         return products * (1 if forward else 2) + self.streaming(softmax + 2 * tensors)
+
+    def _fused_forward(self, op: Attend) -> float:
+        chip, software = self.accelerator, self.software
+        portable = None if software.has("tuned-attention") else chip.portable_attention_bf16
+        rate = (portable or chip.attention_bf16) * chip.sustained_attention * self.pace
+        mask_edge = 1 + _TILE_ROWS / op.visible_keys  # blocks that the mask cuts run whole
+        softmax = (1 + _SOFTMAX_WIDTH / (op.key_dim + op.value_dim)) / (
+            1 + _SOFTMAX_WIDTH / _BENCHMARK_WIDTH
+        )
+        last_wave = 1 + min(1.0, 0.5 * chip.processors * _TILE_ROWS / (op.tokens * op.heads))
+        return op.flops * mask_edge * softmax * last_wave / (rate * software.attention_efficiency)
 
 
 def gradient_bytes(software: Software) -> int:

@@ -11,11 +11,11 @@ from meshwright.model.operations import (
     Attend,
     Matmul,
     Operation,
-    Pointwise,
     Shard,
     ShareHeads,
     Weights,
     normalize,
+    rotate,
 )
 
 
@@ -67,7 +67,7 @@ class Attention(Document):
         if self.qk_norm:
             steps.append(normalize("qk norm", positioned))
         if self.rotary:
-            steps.append(Pointwise("rotary", 4 * positioned, 4 * positioned))
+            steps.append(rotate(positioned))
         visible = self._visible_keys(shard.seq_len)
         return [
             *steps,
@@ -136,7 +136,7 @@ class LatentAttention(Document):
                 "query", tokens, self.query_rank or hidden, heads * self.key_dim, split="columns"
             ),
             Matmul("key and value", tokens, self.kv_rank, expanded, split="columns"),
-            Pointwise("rotary", 4 * joined, 4 * joined),
+            rotate(joined),
             Attend(
                 "attention",
                 tokens,

@@ -97,11 +97,11 @@ class Experts(Document):
         moved = 4 * elements * (1 if shard.fused_dispatch or shard.ep == 1 else 2)
         return [
             Matmul("router", tokens, hidden, self.count, quantizable=False),
-            Pointwise("top k", 24 * scores, 24 * scores, saved_bytes=8 * scores),
-            Pointwise("permute", moved, moved),
+            Pointwise("top k", 24 * scores, 24 * scores, saved_bytes=8 * scores, launches=8),
+            Pointwise("permute", moved, moved, launches=4),
             Route("dispatch", elements, self.top_k, self.node_limit),
             *self.expert.products(hidden, routed * shard.expert_tp / local, shard.expert_tp, local),
             Route("combine", elements, self.top_k, self.node_limit),
-            Pointwise("unpermute", moved, moved, scratch_bytes=4 * elements),
+            Pointwise("unpermute", moved, moved, scratch_bytes=4 * elements, launches=2),
             *(self.shared.operations(hidden, shard) if self.shared else []),
         ]

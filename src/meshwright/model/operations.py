@@ -65,6 +65,8 @@ class Matmul:
     quantizable: bool = True
     keeps_input: bool = True
     """False when the operation before it keeps the same tensor for the backward pass."""
+    cast_ways: int = 1
+    """Ranks that each cast their own part of a gathered operand to low precision."""
 
     @property
     def flops(self) -> float:
@@ -118,6 +120,11 @@ class Pointwise:
     saved_bytes: float = 0.0
     scratch_bytes: float = 0.0
     """Held only while it runs."""
+    eager: float = 1.0
+    """How many times the bytes, and the kernels, it takes when written in plain PyTorch."""
+    compiled: float = 1.0
+    """The share of the bytes left when a compiler fuses it with its neighbours."""
+    launches: int = 1
 
 
 @dataclass(frozen=True)
@@ -143,16 +150,20 @@ Operation = Matmul | Attend | Pointwise | Route | ShareHeads
 
 def normalize(name: str, elements: float) -> Pointwise:
     # Backward reads the input and the gradient twice: for the input's gradient and the scale's.
-    return Pointwise(name, 4 * elements, 10 * elements, saved_bytes=2 * elements)
+    return Pointwise(name, 4 * elements, 10 * elements, saved_bytes=2 * elements, eager=7)
+
+
+def rotate(elements: float) -> Pointwise:
+    return Pointwise("rotary", 4 * elements, 4 * elements, eager=5, launches=2)
 
 
 def add_residual(name: str, elements: float, dropout: bool) -> Pointwise:
     if dropout:
-        return Pointwise(name, 7 * elements, 11 * elements, saved_bytes=elements)
-    return Pointwise(name, 6 * elements, 6 * elements)
+        return Pointwise(name, 7 * elements, 11 * elements, saved_bytes=elements, compiled=0.6)
+    return Pointwise(name, 6 * elements, 6 * elements, compiled=0.5)
 
 
 def activate(name: str, elements: float, gated: bool) -> Pointwise:
     if gated:
-        return Pointwise(name, 6 * elements, 10 * elements, saved_bytes=4 * elements)
+        return Pointwise(name, 6 * elements, 10 * elements, saved_bytes=4 * elements, eager=1.75)
     return Pointwise(name, 4 * elements, 6 * elements, saved_bytes=2 * elements)

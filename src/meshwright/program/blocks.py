@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from meshwright.collectives.algorithms import Collective
@@ -13,15 +13,15 @@ from meshwright.model.operations import (
     Attend,
     Matmul,
     Operation,
-    Pointwise,
     Route,
     Shard,
     ShareHeads,
     Weights,
 )
-from meshwright.program.activations import kept_bytes, scratch_bytes
+from meshwright.program.activations import kept_bytes, scratch_bytes, weight_pass_bytes
 from meshwright.program.job import Workload
 from meshwright.program.layout import Layout
+from meshwright.program.recompute import repeated_operations
 from meshwright.program.steps import Block, Channel, Compute, Exchange, Pass
 
 Items = Iterator[Compute | Exchange]
@@ -37,6 +37,8 @@ class BlockOptions:
     overlap: bool
     overlap_tp: bool
     overlap_ep: bool
+    pipelined: bool = False
+    """Set only for a stack whose host time a pipeline changes, so that others share blocks."""
 
     @classmethod
     def of(cls, workload: Workload, layout: Layout) -> BlockOptions:
@@ -52,7 +54,7 @@ class BlockOptions:
             expert_imbalance=job.expert_imbalance,
             vocabulary_multiple=software.vocabulary_multiple,
             dropout=software.has("dropout"),
-            fused_loss=software.has("fused-loss"),
+            fused_loss=software.has("fused-loss") or software.has("compile"),
             fused_dispatch=software.has("fused-dispatch"),
         )
         # An all-to-all can hide only where the schedule has another micro-batch at hand.
@@ -67,6 +69,7 @@ class BlockOptions:
             overlap,
             overlap and overlap_tp,
             overlap and overlap_ep,
+            layout.pp > 1 and software.peer_launch > 0,
         )
 
 
@@ -133,48 +136,54 @@ class Blocks:
     def _block(
         self, name: str, weights: Weights, operations: list[Operation], recompute: str = "none"
     ) -> Block:
-        repeated = self._repeated(operations, recompute)
-        forward = tuple(item for op in operations for item in self._forward(op))
-        again = tuple(item for op in repeated for item in self._forward(op))
+        workload, shard = self._workload, self.shard
+        if shard.sequence_parallel and PRECISIONS[workload.job.precision] < ACTIVATION_BYTES:
+            operations = [_cast_in_parts(op, shard.tp) for op in operations]
+        if shard.cp > 1 and self._options.cp_mode == "all-to-all":
+            # Attention keeps its output by heads, so the next product keeps its own, by tokens.
+            operations = [
+                replace(op, keeps_input=True) if isinstance(op, Matmul) else op for op in operations
+            ]
+        repeated = repeated_operations(workload.software, operations, recompute)
+        everything = kept_bytes(workload, shard, operations, "none")
+        saved = (
+            everything
+            if recompute == "none"
+            else kept_bytes(workload, shard, operations, recompute)
+        )
+        # The copies out and back share the whole layer's time, a third of which is forward's.
+        copied = 2 * saved if name == "layer" and workload.software.has("offload") else 0.0
+        forward = self._pass((item for op in operations for item in self._forward(op)), copied / 3)
+        again = [item for op in repeated for item in self._forward(op)]
         whole, inputs = (
-            Pass(
-                (
-                    *again,
-                    *(item for op in reversed(operations) for item in self._backward(op, fused)),
-                )
+            self._pass(
+                again + [item for op in operations[::-1] for item in self._backward(op, fused)],
+                copied * 2 / 3,
             )
             for fused in (True, False)
         )
         products = [op for op in operations if isinstance(op, Matmul)]
-        weight_pass = Pass(
-            tuple(item for op in reversed(products) for item in self._weight_gradient(op))
+        weight_pass = self._pass(
+            item for op in products[::-1] for item in self._weight_gradient(op)
         )
-        everything = kept_bytes(self._workload, self.shard, operations, [])
-        saved = kept_bytes(self._workload, self.shard, operations, repeated)
         return Block(
             name=name,
             weights=weights,
-            passes=(Pass(forward), whole, inputs, weight_pass),
+            passes=(forward, whole, inputs, weight_pass),
             saved_bytes=saved,
             weight_pass_bytes=sum(
-                ACTIVATION_BYTES * op.batch * op.rows * (op.inner + op.columns) / self._ways(op)
-                for op in products
+                weight_pass_bytes(workload, op) / self._ways(op) for op in products
             ),
-            scratch_bytes=max(0.0, everything - saved) + scratch_bytes(self._workload, operations),
+            scratch_bytes=max(0.0, everything - saved) + scratch_bytes(workload, shard, operations),
             matrices=frozenset((op.inner, op.columns) for op in products),
         )
 
-    def _repeated(self, operations: list[Operation], recompute: str) -> list[Operation]:
-        if recompute != "selective":
-            return operations if recompute == "full" else []
-        if self._workload.software.selective == "attention":
-            return [op for op in operations if isinstance(op, Attend)]
-        # Half of the products' outputs are kept, and so is attention's; the rest runs again.
-        return [
-            replace(op, rows=op.rows / 2, split=None) if isinstance(op, Matmul) else op
-            for op in operations
-            if isinstance(op, Matmul | Pointwise)
-        ]
+    def _pass(self, items: Iterable[Compute | Exchange], offloaded: float = 0.0) -> Pass:
+        listed, peers = tuple(items), 0
+        if self._options.pipelined:
+            tensor = sum(isinstance(x, Exchange) and x.channel.axis == "tp" for x in listed)
+            peers = tensor * (self.shard.tp - 1)
+        return Pass(listed, offloaded, peers)
 
     def _forward(self, op: Operation) -> Items:
         if isinstance(op, Matmul):
@@ -295,11 +304,19 @@ class Blocks:
         collective, width = Collective("all-to-all"), float(ACTIVATION_BYTES)
         if self.shard.fused_dispatch:
             collective = Collective("all-to-all", op.top_k, op.node_limit)
+        if outbound and self._workload.software.has("narrow-dispatch"):
+            width = max(1.0, PRECISIONS[self._workload.job.precision])
         yield Exchange(
             Channel("ep", collective),
             op.elements * width,
             beside_other_batch=self._options.overlap_ep,
         )
+
+
+def _cast_in_parts(op: Operation, tp: int) -> Operation:
+    return (
+        replace(op, cast_ways=tp) if isinstance(op, Matmul) and op.split and not op.expert else op
+    )
 
 
 def _exchange(axis: str, kind: str, size: float) -> Exchange:

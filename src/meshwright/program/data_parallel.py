@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from meshwright.collectives.algorithms import Collective
+from meshwright.costs.kernels import PRECISIONS
 from meshwright.model.operations import Weights
 from meshwright.program.memory import WEIGHT_BYTES
 from meshwright.program.partition import Partition
@@ -28,9 +29,11 @@ class Bucket:
 
 
 def make_bucket(partition: Partition, blocks: Sequence[Block]) -> Bucket:
-    grid, zero = partition.grid, partition.layout.zero
+    grid, zero, workload = partition.grid, partition.layout.zero, partition.workload
     weights = Weights(sum(b.weights.dense for b in blocks), sum(b.weights.expert for b in blocks))
     gather, reduce, join = [], [], []
+    narrow = workload.software.has("narrow-gather") and PRECISIONS[workload.job.precision] < 2
+    width = 1 if narrow else WEIGHT_BYTES
     for axis, count in (("dp", weights.dense), ("expert-dp", weights.expert)):
         shards, gradients = grid.degree(axis), count * partition.gradient_bytes
         if count and shards > 1:
@@ -40,7 +43,7 @@ def make_bucket(partition: Partition, blocks: Sequence[Block]) -> Bucket:
                 )
             )
             if zero:
-                gather.append(Start(Channel(axis, Collective("all-gather")), count * WEIGHT_BYTES))
+                gather.append(Start(Channel(axis, Collective("all-gather")), count * width))
         if count and grid.degree(f"{axis}-replicas") > 1:
             join.append(
                 Start(Channel(f"{axis}-replicas", Collective("all-reduce")), gradients / shards)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from meshwright.errors import InputError
-from meshwright.model.architecture import Model
+from meshwright.model.architecture import WHOLE, Model
 
 Counts = tuple[int, ...]
 
@@ -27,12 +27,13 @@ def split_layers(
     chunk_ranks: Sequence[int],
     by_stage: Counts | None,
     by_chunk: Counts | None,
+    balanced: bool = False,
 ) -> tuple[Counts, Counts]:
     """Layers on each rank and in each chunk. Every layer is placed, or the layout is refused."""
     if by_chunk is not None:
         chunks = list(_checked(model, by_chunk, len(chunk_ranks), "--chunk-layers"))
     else:
-        chunks = _even(model, len(chunk_ranks))
+        chunks = (_by_parameters if balanced else _even)(model, len(chunk_ranks))
         if by_stage is not None:
             _move_to_match(chunks, chunk_ranks, _checked(model, by_stage, pp, "--stage-layers"))
     stages = [0] * pp
@@ -54,6 +55,18 @@ def _even(model: Model, chunks: int) -> list[int]:
     given_up = min(given_up, counts[-1])
     counts[-1] -= given_up
     counts[0] += layers - sum(counts)
+    return counts
+
+
+def _by_parameters(model: Model, chunks: int) -> list[int]:
+    """A chunk ends with the layer that takes it past its share of the layers and the head."""
+    sizes = [model.layer_weights(layer, WHOLE).total for layer in model.layers]
+    share = (sum(sizes) + model.table_parameters(WHOLE)) / chunks
+    counts, chunk, placed = [0] * chunks, 0, 0
+    for size in sizes:
+        counts[chunk] += 1
+        placed += size
+        chunk += placed > share * (chunk + 1)
     return counts
 
 

@@ -52,7 +52,8 @@ def make_workload(model: Model, job: Job, cluster: Cluster, catalog: Catalog) ->
             f"is more than {cluster.name} has", field="--gpus", value=job.gpus, remedy=remedy
         )
     software = catalog.get(Software, job.software, "--software").with_features(job.features)
-    return Workload(model, job, Kernels(cluster.parts.accelerator, software, job.precision))
+    kernels = Kernels(cluster.parts.accelerator, software, job.precision, job.gpus)
+    return Workload(model, job, kernels)
 
 
 def write_plan(

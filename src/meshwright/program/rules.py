@@ -34,8 +34,9 @@ def complete_layout(workload: Workload, choices: Choices) -> Layout:
     _check_sharding(workload, layout)
     check_chunks(workload.model, pp, vpp)
     ranks = SCHEDULES[schedule].chunk_ranks(pp, vpp)
+    balanced = workload.software.has("balanced-stages")
     stages, chunks = split_layers(
-        workload.model, pp, ranks, choices.stage_layers, choices.chunk_layers
+        workload.model, pp, ranks, choices.stage_layers, choices.chunk_layers, balanced
     )
     return layout.model_copy(update={"stage_layers": stages, "chunk_layers": chunks})
 
@@ -55,7 +56,7 @@ def _with_defaults(workload: Workload, choices: Choices, **derived: Any) -> Layo
         "recompute": "none",
         "order": "-".join(AXES),
         "sequence_parallel": workload.software.has("sequence-parallel"),
-        "cp_mode": "ring",
+        "cp_mode": workload.software.cp_mode,
         "placement": "packed",
         "overlap": True,
         "stage_layers": (),

@@ -45,6 +45,10 @@ class Pass:
     """One block's work for one action."""
 
     items: tuple[Compute | Exchange, ...]
+    offloaded_bytes: float = 0.0
+    """Copied to or from host memory while it runs."""
+    pipelined_peers: int = 0
+    """Under a pipeline, the peers of its tensor-parallel collectives, summed."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from meshwright.program.steps import Channel
 from meshwright.results import DETAIL, Result
 from meshwright.simulation.channels import Seating, Wired, channel_usage, find_cells, wire_channels
 from meshwright.simulation.ensemble import build_ensemble
+from meshwright.simulation.error_range import ErrorRange, error_range
 from meshwright.simulation.fast import Effort, run_fast
 from meshwright.simulation.links import (
     Bottleneck,
@@ -48,6 +49,7 @@ class Simulation(Result):
     job: Job
     layout: Layout
     step_time_s: float
+    error_range: ErrorRange
     mfu: float
     mfu_convention: str
     tokens_per_s: float
@@ -132,6 +134,7 @@ def _summarize(
         job=job,
         layout=layout,
         step_time_s=seconds,
+        error_range=error_range(seconds, workload, cluster.parts.system.accelerator),
         mfu=workload.model.flops_per_token(job.seq_len)
         * workload.tokens
         / (seconds * job.gpus * chip.bf16),

@@ -13,6 +13,11 @@ from meshwright.program.steps import Channel, Compute, Exchange, Pass, Start
 
 BREAKDOWN = ("compute", "launch", "tp", "cp", "ep", "pp", "dp", "bubble", "optimizer")
 
+_COLLECTIVE_LAUNCHES = 2
+"""A collective costs the host two operations: its buffer and events, and the call."""
+_EVENNESS = 4
+"""Host and device time combine as this norm. It would be a maximum if both were spread evenly."""
+
 Typical = Callable[[Channel, float], float]
 """Seconds for one operation of a size on a channel, for a typical group with no competition."""
 
@@ -51,24 +56,41 @@ class PassTimer:
         return self._total(self.timed(done))
 
     def _time(self, done: Pass) -> tuple[Timed, ...]:
-        software, timed = self._kernels.software, self._lay_out(done)
-        lost = [
-            Work(
-                software.overlap_slowdown * min(item.hidden, self._transfer(item)),
-                CAUSES[item.channel.axis],
-            )
-            for item in timed
-            if isinstance(item, Hold) and item.hidden
-        ]
-        # The host runs ahead of the device, so only what it takes longer than the device shows.
-        launches = sum(
-            1 if isinstance(x, Compute) else x.repeats + (x.beside is not None) for x in done.items
-        )
-        host = 0.0 if software.has("cuda-graphs") else launches * software.launch
-        stall = Work(max(0.0, host - self._total([*timed, *lost])), "launch")
-        return tuple(
-            item for item in (*timed, *lost, stall) if isinstance(item, Hold) or item.seconds
-        )
+        timed = self._lay_out(done)
+        lost: dict[str, float] = {}
+        for item in timed:
+            if isinstance(item, Hold):
+                cause = CAUSES[item.channel.axis]
+                lost[cause] = lost.get(cause, 0.0) + self._lost(item)
+        timed += [Work(seconds, cause) for cause, seconds in lost.items()]
+        timed.append(Work(self._stall(done, self._total(timed)), "launch"))
+        return tuple(item for item in timed if isinstance(item, Hold) or item.seconds)
+
+    def _lost(self, hold: Hold) -> float:
+        """What a collective costs a pass beyond its time on the links."""
+        software, ideal = self._kernels.software, self._transfer(hold)
+        routed = hold.channel.axis == "ep"
+        real = ideal / (software.dispatch_efficiency if routed else software.collective_efficiency)
+        longer = max(real, hold.hidden) - max(ideal, hold.hidden)
+        return longer + software.pass_overlap_slowdown * min(real, hold.hidden)
+
+    def _stall(self, done: Pass, device: float) -> float:
+        """The host runs ahead of the device, so it shows only as it nears the device's time."""
+        kernels, software = self._kernels, self._kernels.software
+        offload = max(0.0, done.offloaded_bytes / kernels.accelerator.host_bandwidth - device)
+        if software.has("cuda-graphs") or not done.items:
+            return offload
+        launches, routings = 0.0, 0
+        for item in done.items:
+            compute = item if isinstance(item, Compute) else item.beside
+            if compute:
+                launches += kernels.launches(compute.operation, compute.pieces)
+                routings += compute.operation.name == "permute"
+            if isinstance(item, Exchange):
+                launches += _COLLECTIVE_LAUNCHES * item.repeats
+        host = launches * software.launch + done.pipelined_peers * software.peer_launch
+        both: float = (host**_EVENNESS + device**_EVENNESS) ** (1 / _EVENNESS)
+        return max(both - device, offload) + routings * software.routing_stall
 
     def _lay_out(self, done: Pass) -> list[Timed]:
         own = [self._compute(x if isinstance(x, Compute) else x.beside) for x in done.items]

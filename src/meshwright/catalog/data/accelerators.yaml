@@ -13,6 +13,8 @@ sources:
   trainium2: https://github.com/aws-neuron/aws-neuron-sdk/blob/81ce03ae261e12925e53437a0f690478e6366155/about-neuron/arch/neuron-hardware/trainium2.rst
 accelerators:
   a100-80gb:
+    architecture: {value: ampere, source: ml-engineering}
+    host_bandwidth: {value: 25 GB/s, assumption: 80% of 16 lanes of PCIe 4}
     bf16: {value: 312 TFLOP/s, source: ml-engineering}
     matmul_bf16: {value: 271.2 TFLOP/s, source: ml-engineering}
     attention_bf16: {value: 225 TFLOP/s, assumption: about 72% of the peak with FlashAttention-2}
@@ -25,6 +27,8 @@ accelerators:
     memory: {value: 39.5 GiB, assumption: "sold as 40 GB, counted in GiB less the driver's share"}
     memory_bandwidth: {value: 1.555 TB/s, source: a100}
   h100:
+    architecture: {value: hopper, source: ml-engineering}
+    portable_attention_bf16: {value: 370 TFLOP/s, assumption: a little over a third of the peak}
     bf16: {value: 989 TFLOP/s, source: ml-engineering}
     fp8: {value: 1979 TFLOP/s, source: ml-engineering}
     matmul_bf16: {value: 794.5 TFLOP/s, source: ml-engineering}
@@ -36,6 +40,7 @@ accelerators:
     power: {value: 700 W, source: ml-engineering}
   h100-96gb-500w:
     base: h100
+    portable_attention_bf16: {value: 330 TFLOP/s, assumption: scaled as bf16 is}
     matmul_bf16: {value: 690 TFLOP/s, assumption: "the H100's, scaled by the cube root of power less idle"}
     matmul_fp8: {value: 1220 TFLOP/s, assumption: scaled as bf16 is}
     attention_bf16: {value: 565 TFLOP/s, assumption: scaled as bf16 is}
@@ -53,9 +58,12 @@ accelerators:
     memory_bandwidth: {value: 4.8 TB/s, source: ml-engineering}
   gh200:
     base: h100
+    host_bandwidth: {value: 350 GB/s, assumption: 80% of NVLink-C2C}
     memory: {value: 95 GiB, assumption: the 96 GB part}
     memory_bandwidth: {value: 4.0 TB/s, assumption: the 96 GB part}
   b200:
+    architecture: {value: blackwell, source: ml-engineering}
+    portable_attention_bf16: {value: 430 TFLOP/s, assumption: "the H100's, scaled by the multiprocessors"}
     bf16: {value: 2250 TFLOP/s, source: ml-engineering}
     fp8: {value: 4500 TFLOP/s, source: ml-engineering}
     fp4: {value: 9000 TFLOP/s, source: ml-engineering}
@@ -69,6 +77,7 @@ accelerators:
     power: {value: 1000 W, source: ml-engineering}
   gb200:
     base: b200
+    host_bandwidth: {value: 190 GB/s, assumption: two GPUs share the memory of one Grace}
     bf16: {value: 2500 TFLOP/s, source: ml-engineering}
     fp8: {value: 5000 TFLOP/s, source: ml-engineering}
     fp4: {value: 10000 TFLOP/s, source: ml-engineering}

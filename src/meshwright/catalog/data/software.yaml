@@ -1,15 +1,89 @@
+# What each stack does. How fast it does it is in fitted.yaml, which `meshwright fit` writes.
 version: 1
+sources:
+  megatron: Megatron-LM d98e8a64
+  vocab: Megatron-LM d98e8a64, training/vocab_utils.py
+  torchtitan: torchtitan b5bcd76c
+  runs: the published runs that `meshwright validate` carries
 software:
   megatron-core:
+    stack: {value: megatron-core, source: runs}
+    year: {value: 2026, source: runs}
     features:
-      value: [fused-attention, fused-loss, fused-accumulation, sequence-parallel, tp-overlap, dp-overlap, pp-overlap]
-      assumption: the settings of NVIDIA's tuned recipes
-    launcher: {value: megatron, source: Megatron-LM d98e8a64}
-    selective: {value: attention, source: Megatron-LM d98e8a64}
-    vocabulary_multiple: {value: 128, source: "Megatron-LM d98e8a64, training/vocab_utils.py"}
-    matmul_efficiency: {value: 0.87, assumption: clocks fall under sustained load}
-    attention_efficiency: {value: 0.8, assumption: below the best kernel on the best shape}
-    memory_efficiency: {value: 0.7, assumption: typical of element-wise kernels}
-    launch: {value: 30 us, assumption: Python and dispatch for one operation}
-    overlap_slowdown: {value: 0.15, assumption: communication kernels take some multiprocessors}
-    step_overhead: {value: 10 ms, assumption: "logging, loading and the gradient norm"}
+      value: [fused-attention, tuned-attention, fused-pointwise, fused-loss, fused-accumulation, sequence-parallel, tp-overlap, dp-overlap, pp-overlap, narrow-gather]
+      assumption: "the settings of NVIDIA's tuned recipes, with Megatron's default of 32-bit gradients"
+    launcher: {value: megatron, source: megatron}
+    selective: {value: attention, source: megatron}
+    vocabulary_multiple: {value: 128, source: vocab}
+  megatron-core-2025:
+    base: megatron-core
+    year: {value: 2025, source: runs}
+    features:
+      value: [fused-attention, tuned-attention, fused-pointwise, fused-loss, fused-accumulation, sequence-parallel, tp-overlap, dp-overlap, pp-overlap, narrow-gather, bf16-gradients]
+      assumption: the settings of NeMo's benchmark recipes
+  megatron-core-2024:
+    base: megatron-core
+    year: {value: 2024, source: runs}
+    features:
+      value: [fused-attention, tuned-attention, fused-pointwise, fused-accumulation, sequence-parallel, tp-overlap, dp-overlap, pp-overlap, bf16-gradients]
+      assumption: the settings of NeMo's benchmark recipes
+  megatron-2022:
+    base: megatron-core
+    stack: {value: megatron-2022, source: runs}
+    year: {value: 2022, source: runs}
+    features:
+      value: [fused-pointwise, fused-accumulation, sequence-parallel, dropout]
+      assumption: Megatron-LM as arXiv 2205.05198 describes it
+  megatron-2021:
+    base: megatron-core
+    stack: {value: megatron-2021, source: runs}
+    year: {value: 2021, source: runs}
+    features:
+      value: [fused-pointwise, bf16-gradients, dropout]
+      assumption: Megatron-LM as arXiv 2104.04473 describes it
+  megatron-deepspeed:
+    base: megatron-2021
+    stack: {value: megatron-deepspeed, source: runs}
+    year: {value: 2023, source: runs}
+  torchtitan:
+    stack: {value: torchtitan, source: runs}
+    features:
+      value: [fused-attention, sequence-parallel, dp-overlap, pp-overlap, keep-gathered, lazy-recompute, narrow-gather]
+      assumption: "eager mode; add the features compile and tp-overlap where they are on"
+    launcher: {value: torchtitan, source: torchtitan}
+    selective: {value: alternate-matmuls, source: torchtitan}
+  fsdp:
+    stack: {value: fsdp, source: runs}
+    features:
+      value: [fused-attention, fused-pointwise, fused-loss, dp-overlap, bf16-gradients, lazy-recompute]
+      assumption: PyTorch FSDP under MosaicML's Composer
+  nanotron:
+    stack: {value: nanotron, source: runs}
+    features:
+      value: [fused-attention, fused-pointwise, sequence-parallel, balanced-stages]
+      assumption: the settings of its scaling benchmarks
+    peer_launch: {value: 100 us, assumption: "its pipelined runs slow down with tp at any micro-batch; the cause is not known"}
+  maxtext:
+    stack: {value: maxtext, source: runs}
+    year: {value: 2026, source: runs}
+    features:
+      value: [fused-attention, tuned-attention, compile, cuda-graphs, fused-dispatch, sequence-parallel, tp-overlap, dp-overlap, pp-overlap, bf16-gradients, lazy-recompute]
+      assumption: XLA compiles the whole step and overlaps its collectives
+    selective: {value: projections, assumption: the usual list of kept tensors in Google's recipes}
+    cp_mode: {value: all-gather, assumption: its default}
+  maxtext-2025:
+    base: maxtext
+    year: {value: 2025, source: runs}
+  maxtext-2024:
+    base: maxtext
+    year: {value: 2024, source: runs}
+  maxtext-2023:
+    base: maxtext
+    year: {value: 2023, source: runs}
+    selective: {value: matmuls, assumption: its policy named minimal}
+  other:
+    stack: {value: other, source: runs}
+    features:
+      value: [fused-attention, tuned-attention, fused-pointwise, fused-loss, fused-accumulation, sequence-parallel, dp-overlap, pp-overlap, narrow-dispatch, narrow-activations]
+      assumption: "an in-house stack, as the Llama 3 and DeepSeek-V3 reports describe theirs"
+    cp_mode: {value: all-gather, assumption: as in the Llama 3 report}

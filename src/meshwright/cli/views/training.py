@@ -33,7 +33,7 @@ def show_plans(found: Plans) -> None:
             (
                 place,
                 _layout(result.layout),
-                TIME.show(result.step_time_s),
+                f"{TIME.show(result.step_time_s)}\n±{result.error_range.width:.0%}",
                 f"{result.mfu:.1%}",
                 f"{result.tokens_per_s:,.0f}",
                 SIZE.show(result.peak_memory_bytes),
@@ -41,6 +41,7 @@ def show_plans(found: Plans) -> None:
             for place, result in enumerate(found.plans, 1)
         ),
     )
+    _show_range(best, "Layout 1's step")
     _show_details(best, "Layout 1: where")
     heading(
         f"Why others were rejected ({found.estimated:,} estimated, {found.simulated} simulated)"
@@ -59,7 +60,18 @@ def show_simulation(result: Simulation) -> None:
         f"A step takes {TIME.show(result.step_time_s)}: {result.mfu:.1%} MFU, "
         f"{result.tokens_per_s:,.0f} tokens a second"
     )
+    _show_range(result, "It")
     _show_details(result, "Where")
+
+
+def _show_range(result: Simulation, subject: str) -> None:
+    bounds = result.error_range
+    say(
+        f"{subject} should take {TIME.show(bounds.low_s)} to {TIME.show(bounds.high_s)} "
+        f"({bounds.confidence:.0%} range, {bounds.basis}).",
+        "" if bounds.measured else "yellow",
+        indent=2,
+    )
 
 
 def _show_job(result: Simulation) -> None:

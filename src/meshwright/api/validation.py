@@ -1,0 +1,96 @@
+"""`validate` and `fit`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from meshwright.api.inputs import Files, check_seed, load_catalog
+from meshwright.documents.files import PathLike, write_text
+from meshwright.documents.tables import Table, read_table
+from meshwright.documents.trees import write_tree
+from meshwright.errors import InputError
+from meshwright.measurements import sweeps
+from meshwright.measurements.collective_validation import CollectiveValidation, validate_collectives
+from meshwright.measurements.fitting.procedure import Fit, fit_runs
+from meshwright.measurements.plot import check_plot_path, plot_collectives, plot_rows
+from meshwright.measurements.run_validation import RunValidation, validate_runs
+from meshwright.measurements.runs import CARRIED_RUNS, REQUIRED
+
+_FITTED_ON = (
+    "The built-in figures were fitted to these runs. `meshwright fit` gives the errors with each "
+    "model left out."
+)
+
+
+def validate(
+    table: PathLike = "runs",
+    *,
+    plot: PathLike | None = None,
+    seed: int = 0,
+    catalog: Files = None,
+    calibration: Files = None,
+) -> RunValidation | CollectiveValidation:
+    """Predict each row of a table of training runs or collectives, and compare with its time.
+
+    `runs` and `collectives` name the published tables that the package carries. A row that cannot
+    be predicted gets a `reason`. `plot` gets an SVG of predicted against measured. Raises
+    InputError.
+    """
+    check_plot_path(plot)
+    known, seed, rows = load_catalog(catalog, calibration), check_seed(seed), _read(table)
+    result: RunValidation | CollectiveValidation
+    if set(sweeps.COLUMNS) <= set(rows.columns):
+        result = validate_collectives(rows, known)
+        drawing = plot_collectives(result.rows)
+    else:
+        result = validate_runs(rows, known, seed)
+        drawing = plot_rows(result.rows, "Step time")
+    if plot is not None:
+        write_text(plot, drawing)
+    return replace(result, notes=(*result.notes, _FITTED_ON)) if table == "runs" else result
+
+
+def _read(table: PathLike) -> Table:
+    if table == "collectives":
+        return sweeps.published_table()
+    path = CARRIED_RUNS if table == "runs" else table
+    with suppress(InputError):
+        return read_table(path, sweeps.COLUMNS)
+    try:
+        return read_table(path, REQUIRED)
+    except InputError as error:
+        if error.field == "header":
+            error.remedy = (
+                f"A table of runs needs the columns {', '.join(REQUIRED)}, and a table of "
+                f"collectives {', '.join(sweeps.COLUMNS)}."
+            )
+        raise
+
+
+def fit_profiles(
+    table: PathLike | None = None,
+    *,
+    alone: bool = False,
+    quick: bool = False,
+    output: PathLike | None = None,
+    plot: PathLike | None = None,
+    catalog: Files = None,
+) -> Fit:
+    """Fit the software and accelerator figures to measured runs, and cross-validate them.
+
+    The runs of `table` join the published ones, unless `alone`. `output` gets a file for
+    `calibration`. `quick` simulates each run once instead of three times. Raises InputError.
+    """
+    check_plot_path(plot)
+    if alone and table is None:
+        raise InputError(
+            "needs a table", field="--alone", remedy="Give TABLE.csv, or leave it out."
+        )
+    paths = ([] if alone else [CARRIED_RUNS]) + ([] if table is None else [table])
+    result = fit_runs([read_table(path, REQUIRED) for path in paths], load_catalog(catalog), quick)
+    if output is not None:
+        write_tree(output, result.catalog)
+    if plot is not None:
+        write_text(plot, plot_rows(result.rows, "Step time, with each model left out of the fit"))
+    return result

@@ -1,0 +1,1 @@
+"""Fitting the software and accelerator figures to measured runs, and cross-validating them."""
