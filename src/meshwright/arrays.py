@@ -61,3 +61,10 @@ def mix(state: NDArray[Any], salt: NDArray[Any] | int) -> Hashes:
 def pick(hashes: Hashes, choices: int) -> Ints:
     """An even choice in range(choices) for each hash."""
     return (((hashes >> np.uint64(32)) * np.uint64(choices)) >> np.uint64(32)).view(np.int64)
+
+
+def distinct_pairs(sets: Ints, places: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct (set, place) pairs, and which of them each member is in."""
+    stride = int(places.max(initial=0)) + 1
+    pairs, member = np.unique(sets * stride + places, return_inverse=True)
+    return pairs // stride, pairs % stride, member

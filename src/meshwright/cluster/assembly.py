@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from meshwright.catalog.store import Catalog
-from meshwright.cluster import clos_networks
+from meshwright.cluster import clos_networks, dragonfly_networks
 from meshwright.cluster.building import house
 from meshwright.cluster.document import ClusterSpec
 from meshwright.cluster.faults import apply_faults
 from meshwright.cluster.parts import Parts, look_up_parts
 from meshwright.cluster.scale_up import DIRECT_TOPOLOGIES, build_scale_up, scale_up_notes
+from meshwright.cluster.site_networks import across_sites, site_notes
 from meshwright.errors import require_choice
 from meshwright.fabric.clos import Clos
 from meshwright.fabric.fabric import Fabric, Rails
@@ -22,6 +23,7 @@ TOPOLOGIES: dict[str, Callable[[Parts, Hosts, Paths], tuple[Graph, Rails]]] = {
     "clos": clos_networks.clos,
     "rail-optimized": clos_networks.rail_optimized,
     "rail-only": clos_networks.rail_only,
+    "dragonfly": dragonfly_networks.dragonfly,
 }
 
 
@@ -51,6 +53,8 @@ class Cluster:
 def assemble(spec: ClusterSpec, catalog: Catalog, seed: int = 0) -> Cluster:
     parts = look_up_parts(spec, catalog)
     require_choice("fabric.topology", parts.topology, [*TOPOLOGIES, *DIRECT_TOPOLOGIES])
+    if parts.topology != "dragonfly":
+        dragonfly_networks.refuse_dragonfly_keys(spec.fabric)
     hashed = parts.routing == "ecmp"
     fabric = _build_fabric(parts, Paths(hashed, spec.fabric.queue_pairs if hashed else 1), seed)
     parts, fabric = house(parts, fabric, catalog)
@@ -61,14 +65,14 @@ def _build_fabric(parts: Parts, paths: Paths, seed: int) -> Fabric:
     system, gpus = parts.system, parts.spec.gpus
     sockets = None if parts.transport.rdma else system.tcp_bandwidth
     hosts = Hosts(gpus, system.gpus_per_node, system.nics, system.host_link, sockets)
-    scale_out, rails = TOPOLOGIES[parts.topology](parts, hosts, paths)
+    scale_out, rails = across_sites(TOPOLOGIES[parts.topology], parts, hosts, paths)
     scale_up = build_scale_up(parts.spec, parts.written_system, system.domain)
     intact = Fabric(scale_up, system.domain, hosts, scale_out, rails, seed)
     return apply_faults(intact, parts.spec.faults or ())
 
 
 def _notes(parts: Parts, fabric: Fabric) -> tuple[str, ...]:
-    notes = scale_up_notes(parts.spec, fabric.scale_up)
+    notes = scale_up_notes(parts.spec, fabric.scale_up) + site_notes(parts, fabric.scale_out)
     if fabric.damage and fabric.damage.losses():
         notes.append(f"Jobs keep off the damage: {' and '.join(fabric.damage.losses())}.")
     if isinstance(fabric.scale_out, Clos):

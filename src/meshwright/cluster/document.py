@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from meshwright.catalog.hardware import Axes, Routing
 from meshwright.catalog.packets import PacketFigures
 from meshwright.cluster.fault_spec import Fault
+from meshwright.cluster.site_keys import EqualSites, SitesSpec
 from meshwright.cluster.storage_spec import StorageSpec
 from meshwright.documents.schema import Count, Document, Index, Ratio, reject
 from meshwright.errors import InputError
@@ -52,12 +53,17 @@ class FabricSpec(Document):
     """Whether each NIC has a lane on every plane; otherwise each NIC is on one plane."""
     relay: bool = True
     transport: CatalogEntry = "infiniband"
-    routing: Routing | None = None
+    routing: Literal[Routing, "minimal", "valiant", "load-aware"] | None = None
     queue_pairs: Annotated[Count, Field(le=MAX_QUEUE_PAIRS)] = 1
     in_network_reduction: bool = False
     packet: Annotated[dict[str, Any], AfterValidator(_packet_figures)] | None = None
     """Changes to the transport's figures for the packet engine."""
     optics: Literal["pluggable", "cpo"] = "pluggable"
+    groups: Count | None = None
+    switches_per_group: Count | None = None
+    gpus_per_switch: Count | None = None
+    global_links: Count | None = None
+    """For each switch."""
     shape: Axes | None = None
     wrap: Annotated[tuple[bool, ...], BeforeValidator(_as_list)] | None = None
     twisted: bool = False
@@ -76,7 +82,15 @@ class ClusterSpec(Document):
     system: CatalogEntry
     gpus: Annotated[Count, Field(le=MAX_GPUS)]
     fabric: FabricSpec = Field(default_factory=FabricSpec)
+    sites: SitesSpec | None = None
     facility: CatalogEntry | None = None
     """A building of the catalog, or changes to the standard one."""
     storage: StorageSpec | None = None
     faults: Annotated[tuple[Fault, ...], Field(max_length=MAX_FAULTS)] | None = None
+
+    @property
+    def smallest_site(self) -> int:
+        """Its GPUs. No scale-up domain can be larger."""
+        if isinstance(self.sites, EqualSites):
+            return max(1, self.gpus // self.sites.count)
+        return min((site.gpus for site in self.sites or ()), default=self.gpus)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from meshwright.catalog.hardware import Accelerator, Routing, Switch, System, Transport
 from meshwright.catalog.library import Library
@@ -17,6 +17,11 @@ from meshwright.documents.schema import Document
 from meshwright.errors import InputError
 
 _Entry = TypeVar("_Entry", bound=Document)
+_AMONG_EQUAL_PATHS: dict[str, Routing] = {
+    "minimal": "spray",
+    "valiant": "spray",
+    "load-aware": "adaptive",
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,9 @@ class Parts:
 
     @property
     def routing(self) -> Routing:
-        return self.spec.fabric.routing or self.transport.routing
+        """How equal paths are chosen. A dragonfly's own routings also say which paths."""
+        written = self.spec.fabric.routing or self.transport.routing
+        return _AMONG_EQUAL_PATHS.get(written) or cast(Routing, written)
 
 
 def look_up_parts(spec: ClusterSpec, catalog: Catalog) -> Parts:

@@ -145,7 +145,7 @@ def _boardfly_domain(spec: ClusterSpec, system: System) -> int:
             value=most,
             remedy=f"Use {min(largest, ceil_div(most, GROUP_CHIPS) * GROUP_CHIPS)}.",
         )
-    chips = ceil_div(spec.gpus, ceil_div(spec.gpus, most))
+    chips = ceil_div(spec.smallest_site, ceil_div(spec.smallest_site, most))
     return ceil_div(chips, GROUP_CHIPS) * GROUP_CHIPS
 
 

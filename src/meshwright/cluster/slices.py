@@ -80,8 +80,9 @@ def _natural_shape(spec: ClusterSpec, system: System, cubes: bool) -> Shape:
         raise InputError("is needed for a torus", field="fabric.shape", remedy=remedy)
     full = system.torus_shape
     most = system.scale_up_domain or math.prod(full)
-    chips = ceil_div(spec.gpus, ceil_div(spec.gpus, most))
-    if spec.gpus > most and most < math.prod(full):
+    gpus = spec.smallest_site
+    chips = ceil_div(gpus, ceil_div(gpus, most))
+    if gpus > most and most < math.prod(full):
         chips = most
     if chips == math.prod(full):
         return full
@@ -193,6 +194,8 @@ def _check_twist(shape: Shape, wraps: Sequence[bool], cubes: bool) -> None:
 def _circuits(spec: ClusterSpec, system: System, pod: int, size: int) -> CircuitSwitches:
     fabric = spec.fabric
     whole = pod if fabric.shape else max(pod, math.prod(system.torus_shape or ()) // pod * pod)
+    if spec.sites:
+        whole = max(pod, min(whole, spec.smallest_site // pod * pod))
     if spec.gpus > whole and whole % size:
         remedy = f"Use a slice whose chips divide {whole}, or a cluster of one pod."
         raise InputError("would straddle two pods", field="fabric.slice", remedy=remedy)

@@ -11,12 +11,14 @@ import numpy as np
 from meshwright.collectives.patterns.direct import AllToAll, Pairwise, Server, Shift
 from meshwright.collectives.patterns.grids import MultiAxis
 from meshwright.collectives.patterns.rings import LaneRings, Rings
+from meshwright.collectives.patterns.sites import CrossSite
 from meshwright.collectives.patterns.switches import DomainSwitch, NetworkSwitch
 from meshwright.collectives.patterns.trees import Chains, LaneTrees
 from meshwright.collectives.schedule import Schedule, Shape, Stage
 from meshwright.errors import require_choice
 from meshwright.fabric.direct import DirectDomains
 from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.sites import Sites
 
 
 class Collective(NamedTuple):
@@ -58,6 +60,14 @@ def _lacks_axes(fabric: Fabric) -> str | None:
     if isinstance(fabric.scale_up, DirectDomains):
         return None
     return "Use a torus, a Boardfly or a full mesh, such as tpu-v4."
+
+
+def cross_site(shape: Shape, collective: Collective) -> Schedule:
+    return ((CrossSite(shape, collective.kind),),)
+
+
+def _lacks_sites(fabric: Fabric) -> str | None:
+    return None if isinstance(fabric.scale_out, Sites) else "Add `sites` to the cluster file."
 
 
 def tree(shape: Shape, _: Collective) -> Schedule:
@@ -121,7 +131,10 @@ def _between(shape: Shape, pattern: type[LaneTrees | LaneRings | NetworkSwitch])
 
 
 _RING = Algorithm(ring, "ring")
-_FITTED = {"multi-axis": Algorithm(multi_axis, "ring", lacks=_lacks_axes)}
+_FITTED = {
+    "multi-axis": Algorithm(multi_axis, "ring", lacks=_lacks_axes),
+    "cross-site": Algorithm(cross_site, "ring", lacks=_lacks_sites),
+}
 ALGORITHMS: dict[str, dict[str, Algorithm]] = {
     "all-reduce": {
         "ring": _RING,

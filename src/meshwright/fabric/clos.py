@@ -12,7 +12,18 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from meshwright.arrays import Bools, Floats, Hashes, Ints, mix, offsets, pick, runs, sum_by
+from meshwright.arrays import (
+    Bools,
+    Floats,
+    Hashes,
+    Ints,
+    distinct_pairs,
+    mix,
+    offsets,
+    pick,
+    runs,
+    sum_by,
+)
 from meshwright.fabric.clos_sizing import Tier, tier_name
 from meshwright.fabric.graph import Graph, Paths, Wiring
 from meshwright.fabric.links import NIC, LinkBlock, LinkKind, Links, Loads
@@ -71,7 +82,7 @@ class Clos(Graph):
         for lane in range(self.attachment.lanes):
             for level in range(-1, len(self.tiers) - 1):
                 place = endpoints if level < 0 else self._group(endpoints, lane, level)
-                owner, where, member = _distinct(sets, place)
+                owner, where, member = distinct_pairs(sets, place)
                 inside_sent, inside_received = sum_by(member, sends, 0), sum_by(member, receives, 0)
                 for direction, load in (
                     (_UP, share * inside_sent * (received[owner] - inside_received)),
@@ -89,10 +100,32 @@ class Clos(Graph):
         for lane in range(self.attachment.lanes):
             parts.append(Loads.of(sets, self._lane_link(endpoints, lane, direction), share))
             for level in range(len(self.tiers) - 1):
-                owner, group, _ = _distinct(sets, self._group(endpoints, lane, level))
+                owner, group, _ = distinct_pairs(sets, self._group(endpoints, lane, level))
                 rises = np.bincount(owner)[owner] > 1
                 parts.append(self._spread(owner, group, rises * share, level, direction))
         return Loads.join(parts)
+
+    def border(self, senders: Loads, upward: bool, keys: Hashes | None = None) -> Loads:
+        owner, nics, amount = senders
+        direction, parts = _UP if upward else _DOWN, []
+        for lane in range(self.attachment.lanes):
+            share = amount / self.attachment.lanes
+            parts.append(Loads(owner, self._lane_link(nics, lane, direction), share))
+            if self.paths.hashed and keys is not None:
+                climb = self._hashed_climb(nics, lane, direction, self._hashes(keys, lane))
+                parts += [loads.owned_by(owner, share) for loads in climb]
+                continue
+            for level in range(len(self.tiers) - 1):
+                who, group, member = distinct_pairs(owner, self._group(nics, lane, level))
+                parts.append(self._spread(who, group, sum_by(member, share, 0), level, direction))
+        return Loads.join(parts)
+
+    def border_switches(self) -> Ints:
+        return np.arange(*self.first_switch[-2:])
+
+    def border_switches_above(self, dst: int) -> Ints:
+        width = self.tiers[-1].switches
+        return self.attachment.network[dst] * width + np.arange(self.attachment.lanes * width)
 
     def wiring(self) -> Wiring:
         nics = np.arange(self.endpoints)
@@ -178,6 +211,20 @@ class Clos(Graph):
                 yield Loads.of(owner, link.ravel(), 1 / (queue_pairs * self.attachment.lanes))
             switch = switch + tier.width * parent
 
+    def _hashed_climb(
+        self, nics: Ints, lane: int, direction: int, state: Hashes
+    ) -> Iterator[Loads]:
+        """Each queue pair's links between its leaf and the top tier."""
+        owner = np.repeat(np.arange(len(nics)), state.shape[1])
+        switch = np.zeros(state.shape, dtype=np.int64)
+        for level, tier in enumerate(self.tiers[:-1]):
+            state = mix(state, level)
+            port, group = pick(state, tier.uplinks), self._group(nics, lane, level)
+            index = (group[:, None] * tier.width + switch) * tier.uplinks + port
+            link = self._first_link(level, direction) + index.ravel()
+            yield Loads.of(owner, link, 1 / state.shape[1])
+            switch = switch + tier.width * (port % (self.tiers[level + 1].width // tier.width))
+
     def _bundled_trunks(self, src: Ints, dst: Ints, lane: int) -> Iterator[Loads]:
         for level in range(len(self.tiers) - 1):
             source, target = self._group(src, lane, level), self._group(dst, lane, level)
@@ -256,10 +303,3 @@ class Clos(Graph):
         parent = self._parent(level, np.array([switch]), np.array([port]))[0]
         way = "to" if kind == _UP else "inbound from"
         return f"uplink {port} of {lower} {switch}, {way} {upper} {parent}"
-
-
-def _distinct(sets: Ints, places: Ints) -> tuple[Ints, Ints, Ints]:
-    """The distinct (set, place) pairs, and which of them each member is in."""
-    stride = int(places.max(initial=0)) + 1
-    pairs, member = np.unique(sets * stride + places, return_inverse=True)
-    return pairs // stride, pairs % stride, member

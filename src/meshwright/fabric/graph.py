@@ -77,6 +77,25 @@ class Graph(ABC):
         loads = self.route(src, dst, mix(mix(src, dst), seed))
         return loads.owned_by(sets[first], sends[first] * receives[second])
 
+    def border(self, senders: Loads, upward: bool, keys: Hashes | None = None) -> Loads:
+        """Loads between endpoints, given in the place of links, and the way out of their site.
+
+        Without `keys`, paths are filled evenly.
+        """
+        raise InputError(
+            "this topology has no border routers",
+            field="sites",
+            remedy="Use a Clos or a dragonfly in each site.",
+        )
+
+    def border_switches(self) -> Ints:
+        """The nodes that have a link to the site's border router."""
+        return np.zeros(0, dtype=np.int64)
+
+    def border_switches_above(self, dst: int) -> Ints:
+        """The places in `border_switches` by which traffic from other sites goes to `dst`."""
+        return np.arange(len(self.border_switches()))
+
     def reduction_tree(self, sets: Ints, endpoints: Ints, upward: bool) -> Loads:
         """Loads by set, when switches sum a unit from each member, or copy one to each."""
         raise InputError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from meshwright.arrays import Floats, Hashes, Ints, ceil_div, sum_by
+from meshwright.arrays import Floats, Hashes, Ints, ceil_div, distinct_pairs, sum_by
 from meshwright.fabric.graph import Wiring
 from meshwright.fabric.links import LinkBlock, LinkKind, Links, Loads
 from meshwright.fabric.switched_domains import SwitchedDomains
@@ -45,7 +45,7 @@ class RackedDomains(SwitchedDomains):
         )
 
     def exchange(self, sets: Ints, endpoints: Ints, sends: Floats, receives: Floats) -> Loads:
-        owner, rack, member = self._racks_of(sets, endpoints)
+        owner, rack, member = distinct_pairs(sets, endpoints // self.rack_size)
         sent, received = sum_by(member, sends, 0), sum_by(member, receives, 0)
         outbound = sent * (sum_by(sets, receives, 0)[owner] - received)
         inbound = received * (sum_by(sets, sends, 0)[owner] - sent)
@@ -58,7 +58,7 @@ class RackedDomains(SwitchedDomains):
         )
 
     def reduction_tree(self, sets: Ints, endpoints: Ints, upward: bool) -> Loads:
-        owner, rack, _ = self._racks_of(sets, endpoints)
+        owner, rack, _ = distinct_pairs(sets, endpoints // self.rack_size)
         domains = owner * self.racks + rack * self.rack_size // self.domain_size
         _, domain, racks = np.unique(domains, return_inverse=True, return_counts=True)
         rises = racks[domain] > 1
@@ -86,9 +86,3 @@ class RackedDomains(SwitchedDomains):
 
     def _trunk(self, racks: Ints, upward: bool) -> Ints:
         return 2 * self.endpoints + (0 if upward else self.racks) + racks
-
-    def _racks_of(self, sets: Ints, endpoints: Ints) -> tuple[Ints, Ints, Ints]:
-        pairs, member = np.unique(
-            sets * self.racks + endpoints // self.rack_size, return_inverse=True
-        )
-        return pairs // self.racks, pairs % self.racks, member

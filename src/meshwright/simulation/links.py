@@ -8,7 +8,9 @@ import numpy as np
 
 from meshwright.arrays import Floats
 from meshwright.cluster.assembly import Cluster
+from meshwright.fabric.dragonfly_plan import GLOBAL, LOCAL
 from meshwright.fabric.links import HOST, NIC, SCALE_UP, Links
+from meshwright.fabric.sites import LONG_HAUL, WINDOW
 from meshwright.program.ranks import CAUSES
 from meshwright.program.steps import Channel
 from meshwright.results import Result
@@ -123,6 +125,12 @@ def find_bottleneck(
 def _remedy(cluster: Cluster, tier: str, axis: str, placement: str) -> str:
     less = "a larger --global-batch or a lower --zero" if axis == "dp" else f"a smaller --{axis}"
     less = "a smaller --vpp" if axis == "pp" else less
+    if tier == LONG_HAUL:
+        return f"Send another axis between sites with --order, raise sites.link, or try {less}."
+    if tier == WINDOW:
+        return "The path is longer than a NIC's window can fill: raise sites.window."
+    if tier in (LOCAL, GLOBAL) and cluster.parts.routing != "adaptive":
+        return "Let traffic use the dragonfly's idle links: set fabric.routing: load-aware."
     if tier == SCALE_UP:
         return f"Only less traffic helps inside a domain: try {less}."
     if tier == "tcp":

@@ -87,6 +87,10 @@ class GridExchange(EdgePattern):
         """The reduce-scatter of one part, which is the same slice of every member's chunk."""
         grid, share = self.parts[index]
         start = sum((part.share for part in self.parts[:index]), Fraction(0))
+        cuts = [
+            [(owner + start + share * half / 2) / grid.size for half in range(3)]
+            for owner in range(grid.size)
+        ]
         for axis, length in enumerate(grid.shape):
             for hop in range(length - 1):
                 step = []
@@ -97,8 +101,7 @@ class GridExchange(EdgePattern):
                     onward = final if self._direct(grid, axis) else (at[axis] + way) % length
                     ends = int(grid[at]), int(grid[(*at[:axis], onward, *at[axis + 1 :])])
                     for owner in np.ravel(grid[(*at[:axis], final)]).tolist():
-                        low = (owner + start + share * half / 2) / grid.size
-                        step.append(Transfer(*ends, low, low + share / (2 * grid.size), True))
+                        step.append(Transfer(*ends, cuts[owner][half], cuts[owner][half + 1], True))
                 yield step
 
 

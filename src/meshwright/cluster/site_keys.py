@@ -1,0 +1,66 @@
+"""The `sites` of a cluster file: a mapping for equal sites, or a list with an entry for each."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from meshwright.documents.schema import (
+    Count,
+    Document,
+    Efficiency,
+    Length,
+    PortSpeed,
+    Seconds,
+    Size,
+    reject,
+)
+from meshwright.errors import InputError
+
+MAX_SITES = 32
+
+
+class LongHaulKeys(Document):
+    distance: Length | None = None
+    """Along the fibre."""
+    link: PortSpeed | None = None
+    """One way."""
+    fibre: Literal["dedicated", "shared"] = "dedicated"
+    share: Efficiency | None = None
+    """What other tenants leave of a shared fibre."""
+    delay_per_km: Seconds = 5e-6
+    window: Annotated[Size, Field(gt=0)] | None = None
+    """Bytes that one NIC may have in flight to other sites. By default enough to fill the path."""
+
+
+class EqualSites(LongHaulKeys):
+    count: Annotated[Count, Field(le=MAX_SITES)]
+    joined: Literal["mesh", "ring", "line"] = "mesh"
+
+
+def _names(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+class Site(LongHaulKeys):
+    """Its long-haul keys describe its links to the sites in `to`, by default the first site."""
+
+    name: str | None = None
+    gpus: Count
+    to: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+
+
+def _either_form(value: Any) -> Any:
+    if not isinstance(value, dict | list) or not 0 < len(value) <= MAX_SITES:
+        remedy = f"Write {{count: 2, distance: 100 km, link: 12.8 Tb/s}}, or list 1 to {MAX_SITES}."
+        raise reject("is not valid", remedy)
+    try:
+        if isinstance(value, dict):
+            return EqualSites.parse(value)
+        return tuple(Site.parse(entry, str(index)) for index, entry in enumerate(value))
+    except InputError as error:
+        raise reject(error.problem, error.remedy, error.field, error.value) from None
+
+
+SitesSpec = Annotated[EqualSites | tuple[Site, ...], BeforeValidator(_either_form)]

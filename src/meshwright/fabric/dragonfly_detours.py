@@ -1,0 +1,188 @@
+"""Non-minimal routing in a dragonfly: through another group, or another switch of the same group.
+
+Valiant routing sends everything round. Load-aware routing relieves only the links that would
+be overloaded, as UGAL does once its queues have settled. A detour is spread over all ways round,
+so it loads bundles. All other traffic loads those too, since the two share the same cables.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, distinct_pairs, sum_by
+from meshwright.fabric.dragonfly_plan import GLOBAL, LOCAL, DragonflyPlan
+from meshwright.fabric.links import LinkBlock, LinkKind, Loads
+
+Policy = Literal["minimal", "valiant", "load-aware"]
+_FROM_SWITCH, _TO_SWITCH, _IN_GROUP, _ALL_LOCAL, _DELAY, _FROM_GROUP, _TO_GROUP, _ALL_GLOBAL = (
+    range(8)
+)
+_BISECTIONS = 40
+_OVERLOADED = 1 + 1e-9
+
+
+class Hops(NamedTuple):
+    """Loads between two switches of a group."""
+
+    owner: Ints
+    start: Ints
+    end: Ints
+    weight: Floats
+
+    @classmethod
+    def join(cls, *parts: Hops) -> Hops:
+        owner, start, end, weight = (np.concatenate(c) for c in zip(*parts, strict=True))
+        moves = (start != end) & (weight > 0)
+        return cls(owner[moves], start[moves], end[moves], weight[moves])
+
+
+class Detours:
+    """`offered` is what each owner would send, in links, if only NICs held it back."""
+
+    def __init__(self, plan: DragonflyPlan, policy: Policy, first_local: int) -> None:
+        self._plan, self._policy, self._first_local = plan, policy, first_local
+        self._first_global = first_local + plan.local_links
+        self._counts = [plan.switches] * 2 + [plan.groups, 1, 1] + [plan.groups] * 2 + [1]
+        self._first_bundle = self._first_global + plan.global_links + np.cumsum([0, *self._counts])
+        # Between just two groups, the only way round is another link to the same group.
+        self._global_hops = 2 if plan.groups > 2 else 1
+
+    def blocks(self, trunk: LinkKind) -> Iterator[LinkBlock]:
+        if self._policy == "minimal":
+            return
+        plan, peers = self._plan, self._plan.size - 1
+        bundles = (
+            (LOCAL, peers, "the local links out of switch {}"),
+            (LOCAL, peers, "the local links into switch {}"),
+            (LOCAL, peers * plan.size, "the local links of group {}"),
+            (LOCAL, plan.local_links, "all local links together"),
+            (LOCAL, plan.local_links + plan.global_links, "the links of all detours together"),
+            (GLOBAL, plan.ports, "the global links out of group {}"),
+            (GLOBAL, plan.ports, "the global links into group {}"),
+            (GLOBAL, plan.global_links, "all global links together"),
+        )
+        for kind, (tier, links, name) in enumerate(bundles):
+            speed, latency = trunk.speed * max(1, links), trunk.latency * (kind == _DELAY)
+            count = self._counts[kind]
+            yield LinkBlock(tier, count, speed, trunk.efficiency, latency, name.format, bundle=True)
+
+    def kept_global(self, crossing: Loads, offered: Floats) -> tuple[Floats, Floats]:
+        """The share of each entry that stays on its link, and of each owner's offer that fits."""
+        pace = np.ones(len(offered))
+        if self._policy != "load-aware" or not len(crossing.link):
+            return np.full(len(crossing.link), float(self._policy != "valiant")), pace
+        plan = self._plan
+        links, entry = np.unique(crossing.link, return_inverse=True)
+        load = sum_by(entry, crossing.weight * offered[crossing.owner], 0)
+        full = _at_ends(load, *(end // plan.size for end in plan.global_ends(links))) / plan.ports
+        fits = 1 / np.maximum(full, 1)
+        low, high = 0.0, 2.0
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            carried = load * np.minimum(fits, middle)
+            hops = carried.sum() + (self._global_hops - 1) * np.maximum(carried - 1, 0).sum()
+            low, high = (middle, high) if hops <= plan.global_links else (low, middle)
+        fits = np.minimum(fits, high)
+        pace[crossing.owner] = fits[entry]
+        full = np.maximum(full, self._global_hops * load.sum() / plan.global_links)
+        return _kept(load * fits, full)[entry], pace
+
+    def global_loads(self, crossing: Loads, kept: Floats, offered: Floats) -> list[Loads]:
+        owner, link, weight = crossing
+        direct = _used(owner, self._first_global + link, weight * kept)
+        if self._policy == "minimal" or not len(link):
+            return [direct]
+        source, target = (end // self._plan.size for end in self._plan.global_ends(link))
+        outward = inward = weight
+        if self._policy == "valiant" and self._global_hops == 2:
+            load = weight * offered[owner]
+            outward = weight * self._with_transit(source, target, load)
+            inward = weight * self._with_transit(target, source, load)
+        round_hops = weight * (1 - kept) * self._global_hops
+        return [
+            direct,
+            self._bundle(_FROM_GROUP, owner, source, outward),
+            self._bundle(_TO_GROUP, owner, target, inward),
+            self._bundle(_ALL_GLOBAL, owner, 0 * owner, weight * kept + round_hops),
+            self._bundle(_DELAY, owner, 0 * owner, round_hops),
+        ]
+
+    def local_loads(self, hops: Hops, offered: Floats) -> list[Loads]:
+        plan, (owner, start, end, weight) = self._plan, hops
+        link = plan.local_link(start, end)
+        kept = np.full(len(link), float(self._policy != "valiant" or plan.size <= 2))
+        if self._policy == "load-aware" and plan.size > 2:
+            links, entry = np.unique(link, return_inverse=True)
+            load = sum_by(entry, weight * offered[owner], 0)
+            starts, ends = plan.local_ends(links)
+            full = _at_ends(load, starts, ends) / (plan.size - 1)
+            group = starts // plan.size
+            pooled = 2 * sum_by(group, load, 0)[group] / (plan.size * (plan.size - 1))
+            kept = _kept(load / np.maximum(full, 1), np.maximum(full, pooled))[entry]
+        direct = _used(owner, self._first_local + link, weight * kept)
+        if self._policy == "minimal":
+            return [direct]
+        return [
+            direct,
+            self._bundle(_FROM_SWITCH, owner, start, weight),
+            self._bundle(_TO_SWITCH, owner, end, weight),
+            self._bundle(_IN_GROUP, owner, start // plan.size, weight * (2 - kept)),
+            self._bundle(_ALL_LOCAL, owner, 0 * owner, weight * (2 - kept)),
+            self._bundle(_DELAY, owner, 0 * owner, 2 * weight * (1 - kept)),
+        ]
+
+    def end_loads(self, leaving: Loads, arriving: Loads) -> list[Loads]:
+        """The local hops of detours through other groups, from loads on their end switches."""
+        if self._policy == "minimal":
+            return []
+        size, parts = self._plan.size, []
+        for kind, ends in ((_FROM_SWITCH, leaving), (_TO_SWITCH, arriving)):
+            owner, switch, weight = _used(*ends)
+            weight = weight * (size - 1) / size
+            # Each end also answers for half of the hop inside the group in between.
+            hops = weight * (1 + self._global_hops) / 2
+            parts += [
+                self._bundle(kind, owner, switch, weight),
+                self._bundle(_IN_GROUP, owner, switch // size, weight),
+                self._bundle(_ALL_LOCAL, owner, 0 * owner, hops),
+                self._bundle(_DELAY, owner, 0 * owner, hops),
+            ]
+        return parts
+
+    def _with_transit(self, near: Ints, far: Ints, load: Floats) -> Floats:
+        """How much busier a group's busiest link is for others' second hops, at most twice.
+
+        Each entry's own load counts 1. No detour passes through the group at either of its ends.
+        """
+        groups = self._plan.groups
+        between = sum_by(near * groups + far, load, groups**2).reshape(groups, groups)
+        own, others = between.sum(axis=1), between.sum(axis=0)
+        on_link = own[:, None] + others - 2 * between
+        np.fill_diagonal(on_link, 0)
+        busiest = on_link.max(axis=1)[near] * (groups - 1) / (groups - 2)
+        return np.asarray(np.minimum(busiest / own[near], 2 * (groups - 1) / (groups - 2)))
+
+    def _bundle(self, kind: int, owner: Ints, index: Ints, weight: Floats) -> Loads:
+        owner, index, weight = _used(owner, index, weight)
+        if len(owner) > 1 and (np.diff(owner) == 0).mean() > 0.5:
+            owner, index, entry = distinct_pairs(owner, index)
+            weight = sum_by(entry, weight, 0)
+        return Loads(owner, self._first_bundle[kind] + index, weight)
+
+
+def _at_ends(load: Floats, starts: Ints, ends: Ints) -> Floats:
+    """For each link, all the load out of its start or into its end, whichever is more."""
+    return np.maximum(sum_by(starts, load, 0)[starts], sum_by(ends, load, 0)[ends])
+
+
+def _kept(load: Floats, ways_round: Floats) -> Floats:
+    """An overloaded link sheds traffic until it is only as full as the ways round."""
+    return np.where(load > _OVERLOADED, np.minimum(ways_round, 1) / np.maximum(load, 1), 1.0)
+
+
+def _used(owner: Ints, link: Ints, weight: Floats) -> Loads:
+    used = weight > 0
+    return Loads(owner[used], link[used], weight[used])

@@ -1,0 +1,83 @@
+"""A dragonfly's dimensions, and which switches each of its links joins."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from meshwright.arrays import Ints, offsets
+from meshwright.fabric.circulant import join_groups
+
+LOCAL = "local"
+GLOBAL = "global"
+
+
+@dataclass(frozen=True)
+class DragonflyPlan:
+    """Links are counted one way. A group's global ports fill its switches in order."""
+
+    groups: int
+    size: int
+    """Switches in a group."""
+    nics_per_switch: int
+    global_per_switch: int
+    ports_used: int
+    """On the fullest switch."""
+
+    @property
+    def switches(self) -> int:
+        return self.groups * self.size
+
+    @property
+    def ports(self) -> int:
+        """Wired global ports of a group."""
+        return len(self._joins[0])
+
+    @property
+    def local_links(self) -> int:
+        return self.switches * (self.size - 1)
+
+    @property
+    def global_links(self) -> int:
+        return self.groups * self.ports
+
+    @cached_property
+    def parallel(self) -> Ints:
+        """Ports by the group that they lead to. Those to one group take the switches in turn."""
+        port = np.arange(self.ports)
+        return np.lexsort((port, port % max(1, self.global_per_switch), self._joins[0]))
+
+    @cached_property
+    def first_parallel(self) -> Ints:
+        """Where in `parallel` the ports that lead so many groups ahead begin."""
+        return offsets(np.bincount(self._joins[0], minlength=self.groups))
+
+    def local_link(self, start: Ints, end: Ints) -> Ints:
+        return start * (self.size - 1) + (end - start) % self.size - 1
+
+    def local_ends(self, links: Ints) -> tuple[Ints, Ints]:
+        start, step = np.divmod(links, max(1, self.size - 1))
+        return start, start - start % self.size + (start + step + 1) % self.size
+
+    def global_ends(self, links: Ints) -> tuple[Ints, Ints]:
+        (ahead, peer), each = self._joins, max(1, self.global_per_switch)
+        group, port = np.divmod(links, max(1, self.ports))
+        target = (group + ahead[port]) % self.groups
+        return group * self.size + port // each, target * self.size + peer[port] // each
+
+    def name_local(self, link: int) -> str:
+        start, end = (int(ends[0]) for ends in self.local_ends(np.array([link])))
+        return f"the local link from switch {start} to switch {end}, in group {start // self.size}"
+
+    def name_global(self, link: int) -> str:
+        start, end = (int(ends[0]) for ends in self.global_ends(np.array([link])))
+        return (
+            f"the global link from group {start // self.size} to group {end // self.size} "
+            f"(switch {start} to switch {end})"
+        )
+
+    @cached_property
+    def _joins(self) -> tuple[Ints, Ints]:
+        return join_groups(self.groups, self.size * self.global_per_switch)
