@@ -14,6 +14,7 @@ from meshwright.cluster.assembly import Cluster, assemble
 from meshwright.cluster.building import equipment_of
 from meshwright.cluster.loading import ClusterLike, blamed_on, find_cluster
 from meshwright.cluster.power_cap import gpus_within_cap
+from meshwright.cluster.scale_up import DIRECT_TOPOLOGIES, scale_up_topology
 from meshwright.cluster.surveying import as_built, survey_cluster
 from meshwright.documents.files import PathLike, write_text
 from meshwright.errors import InputError
@@ -22,7 +23,7 @@ from meshwright.facility import bill
 from meshwright.facility.cable_list import cable_csv
 from meshwright.facility.entrances import SharedPart, shared_parts
 from meshwright.facility.equipment import DEFAULT_BUILDING
-from meshwright.facility.figures import fabric_figures
+from meshwright.facility.figures import GraphFigures, fabric_figures
 from meshwright.facility.floor_summary import FloorSummary, summarise_floor
 from meshwright.facility.survey import TOTAL, Components, Survey
 from meshwright.facility.tiers import TierFigures, tier_figures
@@ -43,6 +44,9 @@ class FabricDescription(Result):
     shortest_paths: int
     """Between two GPUs that are a diameter apart."""
     bisection_bytes_per_s: float
+    scale_up: GraphFigures
+    """Of one domain."""
+    scale_out: GraphFigures
     tiers: list[TierFigures]
     cables: int
     components: Components
@@ -130,15 +134,17 @@ def _describe(
     by_tier = np.bincount(inventory.level, minlength=3)
     return FabricDescription(
         cluster=cluster.name,
-        topology=cluster.parts.topology,
+        topology=_topology(cluster),
         gpus=cluster.gpus,
         switches=inventory.switches,
         switches_by_tier={tier_name(level): int(count) for level, count in enumerate(by_tier)},
         switch_links=inventory.switch_links(),
-        ocs=0,
-        diameter_hops=figures.diameter,
-        shortest_paths=figures.shortest_paths,
+        ocs=built.components.optical_switches,
+        diameter_hops=figures.across.diameter_hops,
+        shortest_paths=figures.across.shortest_paths,
         bisection_bytes_per_s=figures.bisection,
+        scale_up=figures.scale_up,
+        scale_out=figures.scale_out,
         tiers=tier_figures(cluster.fabric, built),
         cables=built.components.copper_cables + built.components.fibre_cables,
         components=built.components,
@@ -157,3 +163,9 @@ def _describe(
         notes=tuple(notes),
         survey=built,
     )
+
+
+def _topology(cluster: Cluster) -> str:
+    parts = cluster.parts
+    inner = scale_up_topology(parts.spec, parts.written_system)
+    return inner if inner in DIRECT_TOPOLOGIES else parts.topology

@@ -35,7 +35,9 @@ def house(parts: Parts, fabric: Fabric, catalog: Catalog) -> tuple[Parts, Fabric
     equipment = equipment_of(parts, catalog)
     parts = replace(parts, used=(*parts.used, *equipment.used))
     try:
-        delays = lay_out(inventory_of(parts, repaired(fabric)), equipment).added_delays()
+        # A system's scale-up latency is measured with its own cables.
+        inventory = inventory_of(parts, repaired(fabric), equipment, scale_up=False)
+        delays = lay_out(inventory, equipment).added_delays()
     except InputError:
         if parts.spec.facility is not None:
             raise
@@ -43,6 +45,7 @@ def house(parts: Parts, fabric: Fabric, catalog: Catalog) -> tuple[Parts, Fabric
     return parts, replace(fabric, cable_delays=delays)
 
 
-def inventory_of(parts: Parts, fabric: Fabric) -> Inventory:
-    shared = parts.switch.ports * parts.switch.speed if parts.topology == "rail-only" else None
-    return take_inventory(fabric, shared)
+def inventory_of(
+    parts: Parts, fabric: Fabric, equipment: Equipment, scale_up: bool = True
+) -> Inventory:
+    return take_inventory(fabric, equipment, parts.topology == "rail-only", scale_up)

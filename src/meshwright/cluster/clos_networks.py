@@ -76,6 +76,7 @@ def _build(parts: Parts, hosts: Hosts, paths: Paths, networks: int, striped: int
             pod_endpoints=pod,
             oversubscription=spec.oversubscription,
             rails=striped,
+            breakout=breakout,
         )
     )
     links = 2 * lanes * (hosts.nics + networks * sum(t.switches * t.uplinks for t in tiers))

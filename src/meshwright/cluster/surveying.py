@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from meshwright.catalog.physical import ExtraRacks
 from meshwright.catalog.store import Catalog
 from meshwright.cluster.assembly import Cluster, assemble
 from meshwright.cluster.building import equipment_of, inventory_of
+from meshwright.fabric.circuit_switches import CUBE
+from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.torus import Torus
+from meshwright.facility.equipment import Equipment, scaled
 from meshwright.facility.survey import Survey, survey
 
 
@@ -21,11 +26,27 @@ def as_built(cluster: Cluster, catalog: Catalog) -> Cluster:
 
 def survey_cluster(cluster: Cluster, catalog: Catalog, extras: Sequence[ExtraRacks] = ()) -> Survey:
     """`extras` adds racks with their power and cost, such as those of storage."""
-    parts = cluster.parts
-    inventory = inventory_of(parts, as_built(cluster, catalog).fabric)
+    parts, fabric = cluster.parts, as_built(cluster, catalog).fabric
+    equipment = equipment_of(parts, catalog)
+    inventory = inventory_of(parts, fabric, equipment)
+    extras = (*extras, *_spare_cubes(fabric, equipment))
     if parts.storage:
-        chassis = equipment_of(parts, catalog).chassis
-        extras = (*extras, *parts.storage.racks(inventory.nodes, chassis))
-    return survey(
-        inventory, equipment_of(parts, catalog), catalog, parts.spec.fabric.optics, extras
-    )
+        extras = (*extras, *parts.storage.racks(inventory.nodes, equipment.chassis))
+    return survey(inventory, equipment, catalog, parts.spec.fabric.optics, extras)
+
+
+def _spare_cubes(fabric: Fabric, equipment: Equipment) -> list[ExtraRacks]:
+    circuits = fabric.scale_up.circuits if isinstance(fabric.scale_up, Torus) else None
+    if circuits is None or not circuits.spares:
+        return []
+    cubes = circuits.spares * circuits.pods
+    spares = scaled(equipment.server, cubes * CUBE / equipment.server.gpus)
+    racks = math.ceil(spares.power / (equipment.building.rack_power or equipment.server.rack_power))
+    return [
+        ExtraRacks.model_construct(
+            name="spare_cubes",
+            racks=max(cubes, racks),
+            power=spares.power,
+            price_usd=spares.price_usd,
+        )
+    ]

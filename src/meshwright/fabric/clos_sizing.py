@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from meshwright.arrays import ceil_div, divisors
 from meshwright.errors import InputError
 
 MAX_TIERS = 8
+_MOST_PORTS_TRIED = 2049
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class ClosRequest:
     oversubscription: tuple[float, ...] = ()
     rails: int = 1
     """Leaves come in sets of this many, one for each NIC of a node."""
+    breakout: int = 1
+    """How many of `ports` each port of the switch is split into."""
 
 
 def tier_name(level: int) -> str:
@@ -48,6 +52,24 @@ def tier_name(level: int) -> str:
 
 def size_clos(request: ClosRequest) -> tuple[Tier, ...]:
     """The fewest tiers that fit, with the fewest switches above each that divide its uplinks."""
+    try:
+        return _size(request)
+    except InputError as error:
+        if ports := _fewest_ports(request):
+            error.remedy = f"{error.remedy} A switch of {ports} ports would do.".strip()
+        raise
+
+
+def _fewest_ports(request: ClosRequest) -> int | None:
+    """Of the switches larger than the one asked for, the smallest with which this design works."""
+    for ports in range(request.ports // request.breakout + 1, _MOST_PORTS_TRIED):
+        with suppress(InputError):
+            _size(replace(request, ports=ports * request.breakout))
+            return ports
+    return None
+
+
+def _size(request: ClosRequest) -> tuple[Tier, ...]:
     ports_needed = _round_up(request.endpoints * request.ports_per_endpoint)
     if ports_needed <= request.ports and request.endpoints <= (request.leaf_endpoints or math.inf):
         return (Tier(request.endpoints, 1, 1, ports_needed, 0),)
@@ -134,4 +156,5 @@ def _round_up(amount: float) -> int:
 
 def _too_few_ports(request: ClosRequest, problem: str) -> InputError:
     remedy = "Use a switch with more ports."
-    return InputError(problem, field="fabric.switch.ports", value=request.ports, remedy=remedy)
+    ports = request.ports // request.breakout
+    return InputError(problem, field="fabric.switch.ports", value=ports, remedy=remedy)

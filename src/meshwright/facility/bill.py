@@ -10,7 +10,7 @@ import numpy as np
 from meshwright.arrays import Floats, Ints, sum_by
 from meshwright.catalog.physical import MODULE_LANES, Box, ExtraRacks, Medium, Packaging
 from meshwright.fabric.clos_sizing import tier_name
-from meshwright.facility.equipment import Equipment
+from meshwright.facility.equipment import BOX_NAMES, Equipment
 from meshwright.facility.floor import Floor
 from meshwright.facility.media import Cabling
 from meshwright.facility.racks import EXTRA
@@ -60,6 +60,10 @@ class Bill:
             name = f"{tier_name(level)} switch, {box.ports} x {PORT_SPEED.show(box.speed)}"
             own = inventory.nodes + np.flatnonzero(inventory.level == level)
             self.add_boxes(name, SWITCHES, box, own)
+        for kind, (name, box) in enumerate(zip(BOX_NAMES, equipment.boxes, strict=True)):
+            self.add_boxes(
+                name.replace("-switch", " switch"), SWITCHES, box, inventory.of_kind(kind)
+            )
         racks = len(self._floor.racks)
         self.add(Item("rack", RACKS, racks, 0.0, racks * equipment.building.rack_price_usd))
 
@@ -87,7 +91,8 @@ class Bill:
             count, power = int(cabling.cables[own].sum()), 0.0
             devices = len(self._floor.racks.rack)
             lanes = sum_by(cabling.run.a[own], cabling.lanes[own], devices)
-            lanes += sum_by(cabling.run.b[own], cabling.lanes[own], devices)
+            if not cabling.run.circuits:  # an optical switch is mirrors, with no modules
+                lanes += sum_by(cabling.run.b[own], cabling.lanes[own], devices)
             if medium.optical:
                 self._add_modules(name, medium, lanes, cabling, float(cabling.lanes[own].max()))
             else:
@@ -118,11 +123,13 @@ class Bill:
         nodes, equipment = self._floor.inventory.nodes, self._equipment
         scale_up = cabling.run.scale_up
         at_node = widest * (1 if scale_up else equipment.server.nics_per_cage)
+        at_switch = MODULE_LANES
         if not scale_up:
             at_node = max(at_node, equipment.nic / medium.lane)
+            at_switch = equipment.chassis.cage_lanes
         for category, first, own, cage in (
             (NODE_OPTICS, 0, lanes[:nodes], min(MODULE_LANES, int(np.ceil(at_node - 1e-9)))),
-            (SWITCH_OPTICS, nodes, lanes[nodes:], equipment.chassis.cage_lanes),
+            (SWITCH_OPTICS, nodes, lanes[nodes:], at_switch),
         ):
             modules = np.ceil(own / cage - 1e-9)
             power, price = (x * cage / MODULE_LANES for x in (medium.power, medium.price_usd))

@@ -14,9 +14,9 @@ from scipy.sparse import coo_array, csgraph, csr_array
 from meshwright.arrays import Bools, Floats, Ints, mix, runs
 from meshwright.facility.graph_figures import Network
 
-_MOST_SWAPPED = 600
+_MOST_SWAPPED = 1200
 """Nodes that hold endpoints, up to which halves are improved by swaps."""
-_RESTARTS = 24
+_MOST_RESTARTED, _RESTARTS = 128, 24
 _MOST_DIRECTIONS = 8
 
 
@@ -111,7 +111,8 @@ def _direct_orders(matrix: csr_array, home: Ints) -> Iterator[Ints]:
         random = np.random.default_rng(0)
         weights = among.toarray()
         starts = [np.arange(len(holders)), *keys]
-        starts += [random.random(len(holders)) for _ in range(_RESTARTS)]
+        if len(holders) <= _MOST_RESTARTED:
+            starts += [random.random(len(holders)) for _ in range(_RESTARTS)]
         keys += [_swap(weights, np.argsort(key, kind="stable")) for key in starts]
     for key in keys:
         yield np.lexsort([holder, key[holder]])

@@ -9,6 +9,7 @@ import numpy as np
 
 from meshwright.arrays import Ints, runs
 from meshwright.fabric.clos_sizing import tier_name
+from meshwright.facility.equipment import BOX_NAMES
 from meshwright.facility.floor import Floor
 from meshwright.facility.survey import Survey
 
@@ -57,12 +58,14 @@ def rack_names(floor: Floor) -> list[str]:
 
 def _device_names(floor: Floor) -> list[str]:
     inventory = floor.inventory
-    number = _next_ports(inventory.level, np.zeros(inventory.switches, np.int64))
-    return [
-        *(f"node{n}" for n in range(inventory.nodes)),
-        *(f"{tier_name(t)}-{n}" for t, n in zip(inventory.level, number, strict=True)),
-        *(f"scale-up-switch-{n}" for n in range(inventory.inner_switches)),
-    ]
+    names = [f"node-{n}" for n in range(inventory.nodes)]
+    for kinds, name in (
+        (inventory.level, tier_name),
+        (inventory.other_kind, (*BOX_NAMES, "built-in-switch").__getitem__),
+    ):
+        numbers = _next_ports(kinds, np.zeros(kinds.max(initial=0) + 1, np.int64))
+        names += [f"{name(kind)}-{n}" for kind, n in zip(kinds.tolist(), numbers, strict=True)]
+    return names
 
 
 def _next_ports(devices: Ints, taken: Ints) -> Ints:

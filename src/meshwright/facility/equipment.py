@@ -15,6 +15,10 @@ _STAND_IN_SERVER, _STAND_IN_CHIP = "dgx-h100", "h100"
 _STAND_IN_CHASSIS = "qm9700"
 _FEWEST_PORTS = 32
 
+SCALE_UP_SWITCH, OPTICAL_SWITCH, BORDER_ROUTER, BUILT_IN = range(4)
+"""Devices other than nodes and scale-out switches. One that is built in is part of its system."""
+BOX_NAMES = ("scale-up-switch", "optical-switch", "border-router")
+
 _Entry = TypeVar("_Entry", bound=Document)
 _Box = TypeVar("_Box", bound=Box)
 Written = str | dict[str, Any] | None
@@ -30,6 +34,8 @@ class Equipment:
     """As the catalog has it."""
     switch: Switch
     """As the fabric uses it."""
+    boxes: tuple[Chassis, ...]
+    """In the order of `BOX_NAMES`."""
     used: tuple[tuple[type[Document], str], ...]
     notes: tuple[str, ...] = ()
 
@@ -40,10 +46,7 @@ class Equipment:
     @property
     def is_product(self) -> bool:
         """Whether the fabric's switch is the catalog's, though perhaps with its ports split."""
-        built = self.chassis.ports * self.chassis.speed
-        return self.switch.ports * self.switch.speed == built or (
-            self.switch.ports == self.chassis.ports and self.switch.speed < self.chassis.speed
-        )
+        return self.switch.ports * self.switch.speed == self.chassis.ports * self.chassis.speed
 
     def chassis_for(self, ports_used: float) -> Chassis:
         """A switch that is no product is scaled from one, at the radix that a tier needs."""
@@ -107,8 +110,9 @@ def look_up_equipment(
         # A user's own figures describe the fabric's switch, and must not be scaled to it.
         base = catalog.get(Chassis, chassis_name, "facility.chassis")
         chassis = _as_written(chassis, base, building.chassis, switch)
+    boxes = tuple(catalog.get(Chassis, name, "chassis") for name in BOX_NAMES)
     found = Equipment(
-        building, server, system.gpus_per_node, system.nic, chassis, switch, tuple(used)
+        building, server, system.gpus_per_node, system.nic, chassis, switch, boxes, tuple(used)
     )
     if not found.is_product or not (known or building.chassis):
         notes.append(

@@ -6,32 +6,79 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meshwright.arrays import Ints
+from meshwright.fabric.direct import DirectDomains
 from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.graph import Graph
+from meshwright.fabric.meshes import Boardfly
+from meshwright.fabric.torus import Torus
 from meshwright.facility.bisection import bisection
 from meshwright.facility.graph_figures import Network, measure_span
+from meshwright.results import Result
+
+
+@dataclass(frozen=True)
+class GraphFigures(Result):
+    diameter_hops: int
+    shortest_paths: int
+    """Between two endpoints that are a diameter apart."""
+    bisection_bytes_per_s: float
+    connected: bool
+    """Whether all rails and planes are joined; if not, they are measured apart."""
 
 
 @dataclass(frozen=True)
 class Figures:
-    diameter: int
-    shortest_paths: int
+    scale_up: GraphFigures
+    """Of one domain."""
+    scale_out: GraphFigures
+    across: GraphFigures
+    """The one whose diameter the cluster is known by."""
     bisection: float
     notes: tuple[str, ...]
 
 
 def fabric_figures(fabric: Fabric) -> Figures:
-    """Of the scale-out network, or of the scale-up one where a single domain holds every GPU."""
-    graph = fabric.scale_out if fabric.gpus > fabric.domain_size else fabric.scale_up
-    network = Network.of(graph)
-    span = measure_span(network)
-    numbers = np.arange(graph.endpoints)
-    orders = [numbers, np.lexsort([numbers, *graph.locality()])]
+    inner, outer = _of_a_domain(fabric), _of_the_network(fabric.scale_out)
+    one_domain = fabric.gpus <= fabric.domain_size
+    direct = isinstance(fabric.scale_up, Torus | Boardfly)
     notes = []
-    if not span.connected:
+    if not outer.connected and not one_domain:
         notes.append(
             "No switch joins the rails or planes, so the diameter is that of one, and the "
             "bisection is the sum of theirs."
         )
-    if graph is fabric.scale_up and fabric.gpus > 1:
+    if direct and not one_domain:
+        notes.append(
+            "The diameter is chip to chip in one domain, and the bisection is between domains."
+        )
+    elif one_domain and not direct:
         notes.append("One scale-up domain holds every GPU, so diameter and bisection are its own.")
-    return Figures(span.diameter, span.shortest_paths, bisection(network, orders), tuple(notes))
+    if isinstance(graph := fabric.scale_up, DirectDomains) and graph.chips > fabric.gpus:
+        notes.append(
+            f"{graph.chips - fabric.gpus:,} more chips would complete the last domain. They "
+            "forward traffic in these figures, and are not in the bill."
+        )
+    across = inner if direct or one_domain else outer
+    halved = inner if one_domain else outer
+    return Figures(inner, outer, across, halved.bisection_bytes_per_s, tuple(notes))
+
+
+def _of_a_domain(fabric: Fabric) -> GraphFigures:
+    graph, gpus = fabric.scale_up, np.arange(min(fabric.gpus, fabric.domain_size))
+    orders = [gpus]
+    if isinstance(graph, Torus):
+        orders += [np.argsort(axis, kind="stable") for axis in graph.coordinates(gpus).T]
+    return _measure(Network.of(graph).first_part(len(gpus)), orders)
+
+
+def _of_the_network(graph: Graph) -> GraphFigures:
+    numbers = np.arange(graph.endpoints)
+    return _measure(Network.of(graph), [numbers, np.lexsort([numbers, *graph.locality()])])
+
+
+def _measure(network: Network, orders: list[Ints]) -> GraphFigures:
+    span = measure_span(network)
+    return GraphFigures(
+        span.diameter, span.shortest_paths, bisection(network, orders), span.connected
+    )

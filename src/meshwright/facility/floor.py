@@ -11,8 +11,9 @@ import numpy as np
 from meshwright.arrays import Floats, Ints, ceil_div
 from meshwright.catalog.physical import Building, ExtraRacks
 from meshwright.facility.equipment import Equipment
-from meshwright.facility.inventory import Inventory, Run
+from meshwright.facility.inventory import Inventory
 from meshwright.facility.racks import Racks, fill_racks
+from meshwright.facility.runs import Run
 
 _SAMPLED_CABLES = 20_000
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -64,13 +65,12 @@ class Floor:
     def added_delays(self) -> dict[str, float]:
         """By tier, the delay of its mean cable beyond what the link's latency already holds."""
         delays = {}
-        for run in map(self.cables, self.inventory.runs):
+        for run in self.inventory.runs:
             if len(run.a) > _SAMPLED_CABLES:
                 # An irrational stride cannot fall into step with the fabric's own periods.
                 spread = np.arange(_SAMPLED_CABLES) * _GOLDEN % 1
                 run = run.where((spread * len(run.a)).astype(np.int64))
-            beyond = self.lengths(run.a, run.b).mean() if len(run.a) else 0.0
-            beyond -= self.building.cable_in_latency
+            beyond = self.lengths(run.a, run.b).mean() - self.building.cable_in_latency
             if beyond > 0:
                 delays[run.tier] = float(beyond) * self.building.delay_per_km / 1000
         return delays
@@ -79,6 +79,11 @@ class Floor:
 def lay_out(inventory: Inventory, equipment: Equipment, extras: Sequence[ExtraRacks] = ()) -> Floor:
     building = equipment.building
     racks = fill_racks(inventory, equipment, (*building.extra_racks, *extras))
+    return arrange(inventory, racks, building)
+
+
+def arrange(inventory: Inventory, racks: Racks, building: Building) -> Floor:
+    """Central racks take the places nearest to the middle, and the others go round them."""
     hall, storey, row, place, x, y = _slots(len(racks), building)
     z = storey * building.storey_height
     from_middle = sum(np.abs(axis - axis.mean()) for axis in (x, y, z))

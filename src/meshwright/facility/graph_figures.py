@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csgraph, csr_array
 
 from meshwright.arrays import Floats, Ints, mix
 from meshwright.fabric.graph import Graph
-from meshwright.facility.inventory import cable_runs
+from meshwright.facility.runs import cable_runs
 
 _SEARCH_BUDGET = 100_000_000
 """Edge visits, each for 64 sources. Past it the remaining endpoints are not searched from."""
@@ -32,6 +32,14 @@ class Network:
         columns = (np.concatenate([run[i] for run in runs] or [[]]) for i in (1, 2, 3))
         a, b, speed = columns
         return cls(a.astype(np.int64), b.astype(np.int64), speed, graph.endpoints, nodes)
+
+    def first_part(self, endpoints: int) -> Network:
+        """The nodes that are joined to the first endpoint, of which so many are endpoints."""
+        part = csgraph.connected_components(self.matrix(self.speed), directed=False)[1]
+        inside = part == part[0]
+        number, kept = np.cumsum(inside) - 1, inside[self.a]
+        a, b = number[self.a[kept]], number[self.b[kept]]
+        return Network(a, b, self.speed[kept], endpoints, int(inside.sum()))
 
     @cached_property
     def twin(self) -> Ints:

@@ -12,8 +12,8 @@ from meshwright.catalog.physical import MODULE_LANES, Medium, Packaging
 from meshwright.catalog.store import Catalog, kind_of
 from meshwright.errors import InputError
 from meshwright.facility.equipment import Equipment
-from meshwright.facility.floor import Floor
-from meshwright.facility.inventory import Run
+from meshwright.facility.floor import Floor, arrange
+from meshwright.facility.runs import Run
 from meshwright.units import LENGTH, PORT_SPEED
 
 _PORT_LANES = 4
@@ -60,14 +60,17 @@ def cable_up(
         if medium.lane == lane
         and medium.kind != "long-haul"
         and (medium.kind != "multimode" or optics.multimode or run.scale_up)
+        and (medium.kind == "single-mode" or not run.circuits)
     }
     kinds = equipment.building.media
     allowed = {name: m for name, m in usable.items() if kinds is None or m.kind in kinds}
     length = floor.lengths(run.a, run.b)
-    choice = cheapest(allowed, length)
+    path = _paths(run, length)
+    choice = cheapest(allowed, path)
     if (choice < 0).any():
-        raise _out_of_reach(run, length[choice < 0], allowed, usable)
-    return Cabling(run, length, allowed, choice, run.speed / lane)
+        raise _out_of_reach(run, floor, path[choice < 0], allowed, usable)
+    lanes = np.ceil(run.speed / lane - 1e-9) if run.scale_up else run.speed / lane
+    return Cabling(run, length, allowed, choice, lanes)
 
 
 def _lane(run: Run, equipment: Equipment, media: Mapping[str, Medium]) -> float:
@@ -83,7 +86,11 @@ def _lane(run: Run, equipment: Equipment, media: Mapping[str, Medium]) -> float:
 
 
 def _out_of_reach(
-    run: Run, lengths: Floats, allowed: Mapping[str, Medium], usable: Mapping[str, Medium]
+    run: Run,
+    floor: Floor,
+    lengths: Floats,
+    allowed: Mapping[str, Medium],
+    usable: Mapping[str, Medium],
 ) -> InputError:
     longest = float(lengths.max())
     reach = max((medium.reach for medium in allowed.values()), default=0.0)
@@ -96,8 +103,25 @@ def _out_of_reach(
         kind = list(usable.values())[rescue].kind
         return InputError(problem, field="facility.media", remedy=f"Add {kind} to it.")
     farthest = max((medium.reach for medium in usable.values()), default=0.0)
-    remedy = (
-        f"Draw the floor in until the cable is {LENGTH.show(farthest)} (a smaller hall_gap or "
-        "row_pitch, more storeys), describe far halls as `sites`, or add a medium with --catalog."
-    )
+    remedy = "Describe far halls as `sites`, or add a medium with --catalog."
+    if nearer := _nearer_halls(run, floor, farthest):
+        remedy = f"Set facility.{nearer}, describe far halls as `sites`, or add a medium."
     return InputError(problem, field="facility", remedy=remedy)
+
+
+def _nearer_halls(run: Run, floor: Floor, reach: float) -> str | None:
+    """One distance of the building, halved until every cable of this tier is within reach."""
+    for key in ("hall_gap", "row_pitch", "storey_height", "tray_height", "rack_width"):
+        metres = getattr(floor.building, key)
+        while (metres := float(f"{metres / 2:.2g}")) >= 1:
+            drawn_in = arrange(
+                floor.inventory, floor.racks, floor.building.model_copy(update={key: metres})
+            )
+            if _paths(run, drawn_in.lengths(run.a, run.b)).max() <= reach:
+                return f"{key}: {LENGTH.write(metres)}"
+    return None
+
+
+def _paths(run: Run, length: Floats) -> Floats:
+    """How far each cable's signal goes."""
+    return np.repeat(length[::2] + length[1::2], 2) if run.circuits else length

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from meshwright.arrays import Bools, Floats, Ints, ceil_div, max_by, offsets, runs, sum_by
+from meshwright.arrays import Bools, Floats, Ints, max_by, offsets, runs, sum_by
 from meshwright.catalog.physical import Box, Chassis, ExtraRacks
 from meshwright.errors import InputError
-from meshwright.facility.equipment import Equipment
+from meshwright.fabric.clos_sizing import tier_name
+from meshwright.facility.equipment import BOX_NAMES, BUILT_IN, Equipment
 from meshwright.facility.inventory import Inventory
 from meshwright.units import POWER, WEIGHT
 
@@ -51,55 +52,80 @@ class Racks:
         return len(self.kind)
 
 
+class _Filler:
+    """Heights are in rack units here."""
+
+    def __init__(self, inventory: Inventory, equipment: Equipment) -> None:
+        self.inventory, self.building = inventory, equipment.building
+        self.chassis = _chassis_by_tier(inventory, equipment)
+        self.node = _node_load(inventory, equipment)
+        self.limit = _rack_limit(equipment, self.node, self.chassis)
+        self.per_rack = _nodes_per_rack(equipment, self.node, self.limit, inventory.nodes)
+        self.rack = np.full(inventory.devices, -1)
+        self.height = np.zeros(inventory.devices)
+        order = inventory.node_order
+        self.rack[order], slot = np.divmod(np.arange(inventory.nodes), self.per_rack)
+        self.height[order] = (slot + 0.5) * self.node.units
+        self.compute_racks = int(self.rack.max()) + 1
+        self.low, self.high = _reach(inventory, self.rack)
+        self.anchors = [np.arange(self.compute_racks, dtype=float)]
+        self.central = [np.zeros(self.compute_racks, dtype=bool)]
+
+    @property
+    def racks(self) -> int:
+        return sum(map(len, self.anchors))
+
+    def build_in(self, devices: Ints) -> None:
+        """Halfway up the rack in the middle of those that each serves."""
+        self.rack[devices] = (self.low[devices] + self.high[devices]) // 2
+        self.height[devices] = self.per_rack * self.node.units / 2
+
+    def put_on_top(self, leaves: Ints) -> None:
+        """The leaves that serve one rack, where it has room for all of its own."""
+        leaves = leaves[self.low[leaves] == self.high[leaves]]
+        leaves, leaf = leaves[np.argsort(self.low[leaves], kind="stable")], _load(self.chassis[0])
+        used = np.bincount(self.rack[: self.inventory.nodes])[:, None] * np.array(self.node)
+        wanted = np.bincount(self.low[leaves], minlength=len(used))[:, None] * np.array(leaf)
+        fits = (used + wanted <= np.array(self.limit) + _ROUNDING).all(axis=1)
+        leaves = leaves[fits[self.low[leaves]]]
+        home = self.rack[leaves] = self.low[leaves]
+        self.height[leaves] = used[home, 1] + (runs(np.bincount(home))[1] + 0.5) * leaf.units
+
+    def give_racks(self, devices: Ints, box: Chassis, what: str) -> None:
+        """Those that serve the same row share racks, as do those that serve most of the floor."""
+        devices = devices[self.rack[devices] < 0]
+        if not len(devices):
+            return
+        low, high = self.low[devices], self.high[devices]
+        wide, middle = high - low >= self.compute_racks / 2, (low + high) / 2
+        group = np.where(wide, -1, (low + high) // (2 * self.building.racks_per_row))
+        number, slot = _pack(group, _how_many_fit(_load(box), self.limit, what))
+        self.rack[devices] = self.racks + number
+        self.height[devices] = (slot + 0.5) * box.rack_units
+        self.anchors.append(sum_by(number, middle, 0) / np.bincount(number))
+        self.central.append(sum_by(number, wide, 0) > 0)
+
+
 def fill_racks(inventory: Inventory, equipment: Equipment, extras: Sequence[ExtraRacks]) -> Racks:
-    nodes, switches = inventory.nodes, slice(inventory.nodes, inventory.nodes + inventory.switches)
-    chassis = _chassis_by_tier(inventory, equipment)
-    node = _node_load(inventory, equipment)
-    limit = _rack_limit(equipment, node, chassis)
-    per_rack = _nodes_per_rack(equipment, node, limit, nodes)
-    rack, height = np.zeros(inventory.devices, np.int64), np.zeros(inventory.devices)
-    rack[inventory.node_order], slot = np.divmod(np.arange(nodes), per_rack)
-    height[inventory.node_order] = (slot + 0.5) * node.units
-    count = ceil_div(nodes, per_rack)
-    low, high = _reach(inventory, rack)
-    middle = (low + high) / 2
-    # A scale-up switch sits halfway up the rack in the middle of its domain.
-    rack[switches.stop :] = middle[switches.stop :]
-    height[switches.stop :] = per_rack * node.units / 2
-    placed = np.zeros(inventory.switches, dtype=bool)
-    if inventory.switches and equipment.building.top_of_rack:
-        local = (inventory.level == 0) & (low[switches] == high[switches])
-        used = np.bincount(rack[:nodes])[:, None] * np.array(node)
-        placed = _top_of_rack(local, low[switches], used, _load(chassis[0]), limit)
-        own = nodes + np.flatnonzero(placed)
-        own = own[np.argsort(low[own], kind="stable")]
-        rack[own] = low[own]
-        above = (runs(np.bincount(low[own]))[1] + 0.5) * chassis[0].rack_units
-        height[own] = used[low[own], 1] + above
-    anchors, central = [np.arange(count, dtype=float)], [np.zeros(count, dtype=bool)]
-    for level, box in enumerate(chassis):
-        own = nodes + np.flatnonzero((inventory.level == level) & ~placed)
-        wide = high[own] - low[own] >= count / 2
-        # Switches that serve the same row share racks.
-        group = np.where(wide, -1, middle[own] // equipment.building.racks_per_row)
-        fit = _how_many_fit(_load(box), limit, f"one {POWER.show(box.loaded_power)} switch")
-        number, slot = _pack(group.astype(np.int64), fit)
-        rack[own], height[own] = sum(map(len, anchors)) + number, (slot + 0.5) * box.rack_units
-        anchors.append(sum_by(number, middle[own], 0) / np.bincount(number))
-        central.append(sum_by(number, wide, 0) > 0)
-    kind = np.full(sum(map(len, anchors)) + sum(extra.racks for extra in extras), EXTRA)
-    kind[: sum(map(len, anchors))], kind[:count] = NETWORK, COMPUTE
-    anchors.append(np.full(np.count_nonzero(kind == EXTRA), float(count)))
-    central.append(np.zeros(len(anchors[-1]), dtype=bool))
+    filler = _Filler(inventory, equipment)
+    filler.build_in(inventory.of_kind(BUILT_IN))
+    for level, box in enumerate(filler.chassis):
+        switches = inventory.nodes + np.flatnonzero(inventory.level == level)
+        if level == 0 and equipment.building.top_of_rack:
+            filler.put_on_top(switches)
+        filler.give_racks(switches, box, f"one {tier_name(level)} switch")
+    for kind, (name, box) in enumerate(zip(BOX_NAMES, equipment.boxes, strict=True)):
+        filler.give_racks(inventory.of_kind(kind), box, f"one {name}")
+    compute, others = filler.compute_racks, sum(extra.racks for extra in extras)
     return Racks(
-        rack=rack,
-        height=height * RACK_UNIT,
-        kind=kind,
-        anchor=np.concatenate(anchors),
-        central=np.concatenate(central),
-        nodes_per_rack=per_rack,
-        limit=limit,
-        chassis=chassis,
+        rack=filler.rack,
+        height=filler.height * RACK_UNIT,
+        kind=np.repeat([COMPUTE, NETWORK, EXTRA], [compute, filler.racks - compute, others]),
+        anchor=np.concatenate([*filler.anchors, np.full(others, compute)]),
+        central=np.concatenate([*filler.central, np.zeros(others, dtype=bool)]),
+        nodes_per_rack=filler.per_rack,
+        limit=filler.limit,
+        chassis=filler.chassis,
     )
 
 
@@ -189,8 +215,8 @@ def _reach(inventory: Inventory, rack: Ints) -> tuple[Ints, Ints]:
     nodes, unknown = inventory.nodes, np.iinfo(np.int64).max
     low, high = np.full(inventory.devices, unknown), np.full(inventory.devices, -1)
     low[:nodes] = high[:nodes] = rack[:nodes]
-    level = np.zeros(inventory.devices, np.int8)
-    level[:nodes], level[nodes : nodes + inventory.switches] = -1, inventory.level
+    level = np.concatenate([np.full(nodes, -1), inventory.level, inventory.other_level])
+    level = level.astype(np.int16)
     steps = []
     for run in inventory.runs:
         first, second = level[run.a], level[run.b]
@@ -210,13 +236,6 @@ def _reach(inventory: Inventory, rack: Ints) -> tuple[Ints, Ints]:
     # A switch with nothing below it stands with the one before it.
     stand_in = np.maximum.accumulate(np.where(high >= 0, np.arange(len(high)), 0))
     return low[stand_in], high[stand_in]
-
-
-def _top_of_rack(local: Bools, home: Ints, used: Floats, leaf: Load, limit: Load) -> Bools:
-    """The leaves that serve one rack, where it has room for all of its own."""
-    leaves = np.bincount(home[local], minlength=len(used))
-    fits = (used + leaves[:, None] * np.array(leaf) <= np.array(limit) + _ROUNDING).all(axis=1)
-    return np.asarray(local & fits[home])
 
 
 def _pack(group: Ints, per_rack: int) -> tuple[Ints, Ints]:

@@ -12,7 +12,7 @@ from meshwright.catalog.physical import ExtraRacks, Packaging
 from meshwright.catalog.store import Catalog
 from meshwright.errors import InputError
 from meshwright.facility.bill import CATEGORIES, RACKS, Bill, Item, by_category
-from meshwright.facility.equipment import Equipment
+from meshwright.facility.equipment import BORDER_ROUTER, OPTICAL_SWITCH, SCALE_UP_SWITCH, Equipment
 from meshwright.facility.floor import Floor, lay_out
 from meshwright.facility.inventory import Inventory
 from meshwright.facility.media import Cabling, cable_up, load_media
@@ -31,6 +31,11 @@ class Components(Result):
     hosts: int
     nics: int
     switches: int
+    """Of the scale-out network."""
+    scale_up_switches: int
+    """Those that stand apart from the systems."""
+    optical_switches: int
+    border_routers: int
     pluggable_optics: int
     cpo_optics: int
     copper_cables: int
@@ -98,6 +103,9 @@ def survey(
         hosts=inventory.nodes,
         nics=inventory.nics,
         switches=inventory.switches,
+        scale_up_switches=len(inventory.of_kind(SCALE_UP_SWITCH)),
+        optical_switches=len(inventory.of_kind(OPTICAL_SWITCH)),
+        border_routers=len(inventory.of_kind(BORDER_ROUTER)),
         pluggable_optics=bill.optics["pluggable"],
         cpo_optics=bill.optics["cpo"],
         copper_cables=copper,

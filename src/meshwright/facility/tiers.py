@@ -8,8 +8,8 @@ import numpy as np
 
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.links import NIC
-from meshwright.facility.inventory import cable_runs
 from meshwright.facility.media import Cabling
+from meshwright.facility.runs import cable_runs
 from meshwright.facility.survey import Survey
 from meshwright.results import Result
 
@@ -39,7 +39,10 @@ def tier_figures(fabric: Fabric, survey: Survey) -> list[TierFigures]:
         # A cable between two GPUs carries the traffic of both.
         senders = 1 + (run.b < fabric.gpus)
         speeds[run.tier] = float(run.speed @ senders) / fabric.gpus
-    level = np.concatenate([np.full(inventory.nodes, -1), inventory.level])
+    for run in inventory.runs:
+        if run.circuits:
+            speeds[run.tier] = float(run.speed.sum()) / fabric.gpus
+    level = np.concatenate([np.full(inventory.nodes, -1), inventory.level, inventory.other_level])
     ratios: dict[str, float] = {}
     down = np.zeros(len(level))
     for run in (run for run in inventory.runs if not run.scale_up):

@@ -73,6 +73,10 @@ chassis:
     loaded_power: {value: 650 W, assumption: 32 modules of 12 W on top}
     rack_units: {value: 1, assumption: as the QM8700}
     price_usd: {value: 41500, assumption: the QM9700's price for each bit}
+  scale-up-switch:
+    base: q3400
+    ports: {value: 144, assumption: a Q3400 stands in for a tier of scale-up switches}
+    power: {value: 2900 W, assumption: as the Q3400}
   optical-switch:
     ports: {value: 136, source: palomar}
     speed: {value: 400 Gb/s, assumption: unused since mirrors pass any rate}

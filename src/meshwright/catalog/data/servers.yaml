@@ -8,6 +8,7 @@ sources:
   gb200: https://docs.nvidia.com/dgx-superpod/reference-architecture-scalable-infrastructure-gb200/latest/network-fabrics.html
   racks: surveys of rack power, weight and height that cite the makers
   nvl72: NVIDIA's NVL72 AI Factory reference architecture, second-hand
+  tpu: notes on arXiv 2304.01433 and Google's posts on its TPU pods
 servers:
   dgx-h100:
     gpus: {value: 8, source: h100}
@@ -72,3 +73,95 @@ servers:
     rack_units: {value: 48, source: racks}
     price_usd: {value: 4300000, assumption: "an analyst's figure of January 2026"}
     rack_power: {value: 155 kW, source: racks}
+  gb200-nvl36x2:
+    base: gb200-nvl72
+    gpus: {value: 36, assumption: one of the two racks}
+    power: {value: 66 kW, assumption: "half an NVL72, with twice the switches"}
+    rack_units: {value: 36, assumption: half the compute trays}
+    weight: {value: 900 kg, assumption: two thirds of an NVL72}
+    price_usd: {value: 1600000, assumption: "half an NVL72, with twice the switches"}
+    power_supplies: {value: 24, assumption: half an NVL72}
+    rack_power: {value: 73 kW, assumption: a tenth above the contents}
+  vera-rubin-nvl72:
+    base: gb300-nvl72
+    accelerator: {value: rubin, assumption: the chip of this system}
+    power: {value: 185 kW, assumption: "the GB300's, scaled by the chip's"}
+    rack_units: {value: 48, assumption: as the GB300}
+    price_usd: {value: 6000000, assumption: no figure is published}
+    rack_power: {value: 205 kW, assumption: a tenth above the contents}
+  vera-rubin-nvl1152:
+    base: vera-rubin-nvl72
+    gpus: {value: 144, assumption: eight racks to a domain}
+    power: {value: 370 kW, assumption: twice the NVL72}
+    price_usd: {value: 12000000, assumption: twice the NVL72}
+    power_supplies: {value: 96, assumption: twice the NVL72}
+    rack_power: {value: 410 kW, assumption: a tenth above the contents}
+  mi300x:
+    base: dgx-h100
+    accelerator: {value: mi300x, assumption: the chip of this system}
+    power: {value: 10.5 kW, assumption: a DGX H100 with this chip's power}
+    rack_units: {value: 8, assumption: as a DGX H100}
+    weight: {value: 130 kg, assumption: as a DGX H100}
+    price_usd: {value: 220000, assumption: a round street price}
+    nics_per_cage: {value: 1, assumption: single-port cards}
+  mi355x:
+    base: mi300x
+    accelerator: {value: mi355x, assumption: the chip of this system}
+    power: {value: 16 kW, assumption: a DGX H100 with this chip's power}
+    price_usd: {value: 330000, assumption: a round street price}
+    rack_power: {value: 68 kW, assumption: four systems and a switch}
+  tpu-v4:
+    gpus: {value: 64, source: tpu}
+    accelerator: {value: tpu-v4, source: tpu}
+    whole_rack: {value: true, source: tpu}
+    power: {value: 18.5 kW, assumption: the chips' power and half as much again}
+    rack_units: {value: 44, assumption: "16 hosts and their boards, with room for a switch"}
+    weight: {value: 1200 kg, assumption: no figure is published}
+    price_usd: {value: 450000, assumption: TPUs are not sold}
+    power_supplies: {value: 32, assumption: two for each host}
+    rack_power: {value: 24 kW, assumption: room for optics and a switch}
+  tpu-v5e:
+    base: tpu-v4
+    accelerator: {value: tpu-v5e, assumption: the chip of this system}
+    power: {value: 14.5 kW, assumption: the chips' power and half as much again}
+    price_usd: {value: 300000, assumption: TPUs are not sold}
+    rack_power: {value: 18 kW, assumption: a tenth above the contents}
+  tpu-v5p:
+    base: tpu-v4
+    accelerator: {value: tpu-v5p, assumption: the chip of this system}
+    power: {value: 43 kW, assumption: the chips' power and half as much again}
+    price_usd: {value: 900000, assumption: TPUs are not sold}
+    rack_power: {value: 48 kW, assumption: a tenth above the contents}
+  tpu-v6e:
+    base: tpu-v4
+    accelerator: {value: tpu-v6e, assumption: the chip of this system}
+    power: {value: 34 kW, assumption: the chips' power and half as much again}
+    price_usd: {value: 700000, assumption: TPUs are not sold}
+    rack_power: {value: 38 kW, assumption: a tenth above the contents}
+  tpu-v7x:
+    base: tpu-v4
+    accelerator: {value: tpu-v7x, assumption: the chip of this system}
+    power: {value: 66 kW, assumption: "a 144th of a pod's 10 MW, less its network"}
+    price_usd: {value: 1500000, assumption: TPUs are not sold}
+    rack_power: {value: 73 kW, assumption: a tenth above the contents}
+  tpu-8t:
+    base: tpu-v4
+    accelerator: {value: tpu-8t, assumption: the chip of this system}
+    power: {value: 75 kW, assumption: "the v7x's, scaled by the chip's"}
+    price_usd: {value: 1900000, assumption: TPUs are not sold}
+    rack_power: {value: 83 kW, assumption: a tenth above the contents}
+  tpu-8i:
+    base: tpu-v4
+    accelerator: {value: tpu-8i, assumption: the chip of this system}
+    power: {value: 75 kW, assumption: "the v7x's, scaled by the chip's"}
+    price_usd: {value: 1900000, assumption: TPUs are not sold}
+    rack_power: {value: 83 kW, assumption: a tenth above the contents}
+  trainium2:
+    base: tpu-v4
+    gpus: {value: 32, assumption: an UltraServer is two racks}
+    accelerator: {value: trainium2, assumption: the chip of this system}
+    whole_rack: {value: true, assumption: two servers and their hosts}
+    power: {value: 24 kW, assumption: the chips' power and half as much again}
+    price_usd: {value: 300000, assumption: Trainium is not sold}
+    power_supplies: {value: 12, assumption: two shelves of six}
+    rack_power: {value: 28 kW, assumption: room for optics and a switch}

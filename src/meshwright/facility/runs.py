@@ -1,0 +1,57 @@
+"""A graph's cables, tier by tier."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints
+from meshwright.fabric.graph import Graph
+
+
+class Run(NamedTuple):
+    """The cables of one tier, each once, between the numbers in `a` and `b`."""
+
+    tier: str
+    a: Ints
+    b: Ints
+    speed: Floats
+    scale_up: bool = False
+    circuits: bool = False
+    """Cables 2i and 2i + 1 meet in an optical switch, and so are one path of light."""
+
+    def where(self, kept: Ints) -> Run:
+        return self._replace(a=self.a[kept], b=self.b[kept], speed=self.speed[kept])
+
+
+def cable_runs(graph: Graph) -> tuple[list[Run], int]:
+    """Between the graph's own node numbers, the lower first; and how many nodes it has."""
+    wiring = graph.wiring()
+    once = np.flatnonzero(wiring.tail < wiring.head)
+    link = wiring.link[once]
+    if (np.diff(link) < 0).any():
+        order = np.argsort(link, kind="stable")
+        once, link = once[order], link[order]
+    bounds = np.searchsorted(link, graph.links.starts)
+    tiers: dict[str, list[tuple[Ints, Ints, Floats]]] = {}
+    for index, block in enumerate(graph.links.blocks):
+        own = slice(bounds[index], bounds[index + 1])
+        if own.stop > own.start:
+            speed = np.broadcast_to(block.speed, block.count)[link[own] - graph.links.starts[index]]
+            piece = (wiring.tail[once[own]], wiring.head[once[own]], speed)
+            tiers.setdefault(block.tier, []).append(piece)
+    return [
+        Run(tier, *(np.concatenate(column) for column in zip(*pieces, strict=True)))
+        for tier, pieces in tiers.items()
+    ], wiring.nodes
+
+
+def between_devices(runs: Iterable[Run], device: Ints) -> Iterator[Run]:
+    """Renumbered, without the links inside one device or to one that is absent (-1)."""
+    for run in runs:
+        moved = run._replace(a=device[run.a], b=device[run.b])
+        kept = (moved.a != moved.b) & (moved.a >= 0) & (moved.b >= 0)
+        if kept.any():
+            yield moved if kept.all() else moved.where(np.flatnonzero(kept))
