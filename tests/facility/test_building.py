@@ -38,6 +38,7 @@ def refusal(file, **flags):
 )  # fmt: skip
 def test_the_cheapest_medium_at_400g(metres, part):
     media = {name: m for name, m in load_media(Catalog()).items() if name.endswith("400g")}
+    media = {name: m for name, m in media.items() if (m.kind == "long-haul") == (metres > 10_000)}
     assert list(media)[cheapest(media, np.array([metres]))[0]] == f"{part}-400g"
 
 

@@ -39,9 +39,11 @@ def house(parts: Parts, fabric: Fabric, catalog: Catalog) -> tuple[Parts, Fabric
         inventory = inventory_of(parts, repaired(fabric), equipment, scale_up=False)
         delays = lay_out(inventory, equipment).added_delays()
     except InputError:
-        if parts.spec.facility is not None:
-            raise
-        return parts, fabric
+        if parts.spec.facility is None:
+            return parts, fabric
+        # With the scale-up optics counted too, the refusal names a figure that is enough.
+        lay_out(inventory_of(parts, repaired(fabric), equipment), equipment)
+        raise
     return parts, replace(fabric, cable_delays=delays)
 
 

@@ -5,18 +5,28 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from meshwright.arrays import Floats, Ints, ceil_div
+from meshwright.arrays import Floats, Ints, ceil_div, sum_by
 from meshwright.catalog.physical import Building, ExtraRacks
 from meshwright.facility.equipment import Equipment
 from meshwright.facility.inventory import Inventory
-from meshwright.facility.racks import Racks, fill_racks
+from meshwright.facility.racks import Racks, fill_racks, pack
 from meshwright.facility.runs import Run
 
 _SAMPLED_CABLES = 20_000
 _GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Places(NamedTuple):
+    hall: Ints
+    storey: Ints
+    row: Ints
+    place: Ints
+    x: Floats
+    y: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +75,7 @@ class Floor:
     def added_delays(self) -> dict[str, float]:
         """By tier, the delay of its mean cable beyond what the link's latency already holds."""
         delays = {}
-        for run in self.inventory.runs:
+        for run in (run for run in self.inventory.runs if not run.scale_up):
             if len(run.a) > _SAMPLED_CABLES:
                 # An irrational stride cannot fall into step with the fabric's own periods.
                 spread = np.arange(_SAMPLED_CABLES) * _GOLDEN % 1
@@ -83,21 +93,31 @@ def lay_out(inventory: Inventory, equipment: Equipment, extras: Sequence[ExtraRa
 
 
 def arrange(inventory: Inventory, racks: Racks, building: Building) -> Floor:
-    """Central racks take the places nearest to the middle, and the others go round them."""
-    hall, storey, row, place, x, y = _slots(len(racks), building)
-    z = storey * building.storey_height
-    from_middle = sum(np.abs(axis - axis.mean()) for axis in (x, y, z))
-    middle = np.argsort(from_middle, kind="stable")[: np.count_nonzero(racks.central)]
-    slot = np.empty(len(racks), np.int64)
-    slot[racks.central] = middle
-    others = np.flatnonzero(~racks.central)
-    in_order = others[np.argsort(racks.anchor[others], kind="stable")]
-    slot[in_order] = np.delete(np.arange(len(racks)), middle)
-    where = (hall[slot], storey[slot], row[slot], place[slot], x[slot], y[slot])
-    return Floor(inventory, racks, building, *where)
+    return Floor(inventory, racks, building, *_place(racks, np.arange(len(racks)), building))
 
 
-def _slots(count: int, building: Building) -> tuple[Ints, Ints, Ints, Ints, Floats, Floats]:
+def _place(racks: Racks, own: Ints, building: Building) -> Places:
+    """Central racks take the places nearest to the middle, and the others go round them.
+
+    Places are given out in bays of `abreast`, so that nothing comes between a domain's racks.
+    """
+    central, size = racks.central[own], racks.abreast
+    group = np.where(central, -1, racks.kind[own])
+    bay, within = pack(group, size)
+    bays = int(bay.max()) + 1
+    places = _slots(bays * size, building)
+    axes = (places.x, places.y, places.storey * building.storey_height)
+    from_middle = np.sum([np.abs(axis - axis.mean()) for axis in axes], axis=0)[::size]
+    central_bays = int(bay[central].max(initial=-1)) + 1
+    middle = np.argsort(from_middle, kind="stable")[:central_bays]
+    anchor = sum_by(bay, racks.anchor[own], 0) / np.bincount(bay)
+    in_order = central_bays + np.argsort(anchor[central_bays:], kind="stable")
+    slot = np.empty(bays, np.int64)
+    slot[:central_bays], slot[in_order] = middle, np.delete(np.arange(bays), middle)
+    return Places._make(column[slot[bay] * size + within] for column in places)
+
+
+def _slots(count: int, building: Building) -> Places:
     """Places for racks along one winding path, so that neighbours in number are near."""
     per_row, storeys = building.racks_per_row, building.storeys
     total_rows = ceil_div(count, per_row)
@@ -113,7 +133,7 @@ def _slots(count: int, building: Building) -> tuple[Ints, Ints, Ints, Ints, Floa
     north, east = np.divmod(hall, side_by_side)
     x = _wind(east, north, side_by_side) * width + (place + 0.5) * building.rack_width
     y = north * depth + (row + 0.5) * building.row_pitch
-    return hall, _wind(storey, hall, storeys), row, place, x, y
+    return Places(hall, _wind(storey, hall, storeys), row, place, x, y)
 
 
 def _wind(place: Ints, lap: Ints, size: int) -> Ints:

@@ -48,6 +48,10 @@ class Network:
         for own, other in ((self.a, self.b), (self.b, self.a)):
             at = np.flatnonzero(own < self.endpoints)
             np.add.at(signature, own[at], mix(other[at], 1))
+        # An endpoint that is cabled to another forwards for it, and must stay.
+        direct = self.b < self.endpoints
+        forwards = np.concatenate([self.a[direct], self.b[direct]])
+        signature[forwards] = mix(forwards, 2)
         _, first, same = np.unique(
             signature[: self.endpoints], return_index=True, return_inverse=True
         )

@@ -26,6 +26,7 @@ class Inventory:
     gpus: int
     nics: int
     nodes: int
+    domain_nodes: int
     level: Ints
     """Each scale-out switch's tier, from 0 for a leaf."""
     other_kind: Ints
@@ -78,6 +79,7 @@ def take_inventory(
         gpus=hosts.gpus,
         nics=hosts.nics,
         nodes=hosts.nodes,
+        domain_nodes=fabric.domain_size // hosts.gpus_per_node,
         level=level,
         other_kind=inner.kind,
         other_level=inner.level,

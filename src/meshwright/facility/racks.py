@@ -21,6 +21,7 @@ COMPUTE, NETWORK, EXTRA = range(3)
 KIND_NAMES = ("compute", "network", "other")
 _LIMITS = ("rack_power", "rack_units", "rack_weight")
 _ROUNDING = 1e-9
+_MOST_ABREAST = 4
 
 
 class Load(NamedTuple):
@@ -44,6 +45,8 @@ class Racks:
     central: Bools
     """Whether a rack serves most of the floor, and belongs in its middle."""
     nodes_per_rack: int
+    abreast: int
+    """Racks of one scale-up domain that must stand side by side."""
     limit: Load
     chassis: tuple[Chassis, ...]
     """By tier."""
@@ -99,7 +102,7 @@ class _Filler:
         low, high = self.low[devices], self.high[devices]
         wide, middle = high - low >= self.compute_racks / 2, (low + high) / 2
         group = np.where(wide, -1, (low + high) // (2 * self.building.racks_per_row))
-        number, slot = _pack(group, _how_many_fit(_load(box), self.limit, what))
+        number, slot = pack(group, _how_many_fit(_load(box), self.limit, what))
         self.rack[devices] = self.racks + number
         self.height[devices] = (slot + 0.5) * box.rack_units
         self.anchors.append(sum_by(number, middle, 0) / np.bincount(number))
@@ -124,9 +127,16 @@ def fill_racks(inventory: Inventory, equipment: Equipment, extras: Sequence[Extr
         anchor=np.concatenate([*filler.anchors, np.full(others, compute)]),
         central=np.concatenate([*filler.central, np.zeros(others, dtype=bool)]),
         nodes_per_rack=filler.per_rack,
+        abreast=_abreast(inventory, equipment, filler.per_rack),
         limit=filler.limit,
         chassis=filler.chassis,
     )
+
+
+def _abreast(inventory: Inventory, equipment: Equipment, per_rack: int) -> int:
+    racks, rest = divmod(inventory.domain_nodes, per_rack)
+    tiles = 1 < racks <= _MOST_ABREAST and not rest and not equipment.building.racks_per_row % racks
+    return racks if tiles else 1
 
 
 def _chassis_by_tier(inventory: Inventory, equipment: Equipment) -> tuple[Chassis, ...]:
@@ -142,13 +152,14 @@ def _load(box: Box) -> Load:
 
 
 def _node_load(inventory: Inventory, equipment: Equipment) -> Load:
-    """With room for an optical module on each NIC, since the media are not chosen yet."""
+    """With room for an optical module on each NIC and circuit, before media are chosen."""
     box = equipment.chassis
     per_speed = max(0.0, box.loaded_power - box.power) / (box.ports * box.speed)
     speed = np.zeros(inventory.nodes)
     for run in inventory.runs:
         if not run.scale_up and run.a.min() < inventory.nodes:
             speed += sum_by(run.a, run.speed, inventory.nodes)[: inventory.nodes]
+    speed += sum(run.speed.sum() for run in inventory.runs if run.circuits) / inventory.nodes
     bare = _load(equipment.node)
     return bare._replace(power=bare.power + per_speed * float(speed.max()))
 
@@ -238,7 +249,7 @@ def _reach(inventory: Inventory, rack: Ints) -> tuple[Ints, Ints]:
     return low[stand_in], high[stand_in]
 
 
-def _pack(group: Ints, per_rack: int) -> tuple[Ints, Ints]:
+def pack(group: Ints, per_rack: int) -> tuple[Ints, Ints]:
     """Each device's rack and slot, when no two groups share a rack."""
     order = np.argsort(group, kind="stable")
     sizes = np.unique(group, return_counts=True)[1]
