@@ -10,6 +10,7 @@ from helpers import build_cluster
 
 from meshwright.collectives.algorithms import ALGORITHMS, Collective
 from meshwright.collectives.footprint import Groups, fold
+from meshwright.collectives.patterns.rings import MeshRings
 from meshwright.collectives.patterns.trees import double_binary_tree
 from meshwright.collectives.schedule import Shape, expand
 
@@ -67,6 +68,13 @@ def test_the_transfers_compute_the_collective(kind, name):
         for shape in shapes(ranks):
             steps = list(expand(ALGORITHMS[kind][name].build(shape, Collective(kind))))
             assert is_correct(kind, *execute(steps, ranks)), shape
+
+
+@pytest.mark.parametrize("counts", [(2, 2), (3, 3), (4, 4, 4), (8, 8)])
+def test_rings_across_meshes_are_correct_and_share_no_link(counts):
+    rings = MeshRings(Shape(counts), "all-reduce")
+    assert is_correct("all-reduce", *execute(list(rings.steps()), sum(counts)))
+    assert counts[0] % 2 or np.ptp(rings.edges().share) == 0
 
 
 def test_a_lost_transfer_is_noticed():

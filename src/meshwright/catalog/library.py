@@ -22,6 +22,8 @@ class Protocol(Document):
     local_fill: Seconds = 0.0
     """What a slice costs in the pipeline that hides a scale-up transfer's copies and waits."""
     network_fill: Seconds = 0.0
+    network_post: Seconds = 0.0
+    """The least that a local hop takes across domains, where each step also posts a message."""
     network_peer: Seconds = 0.0
     """Posting an all-to-all's messages to one peer in another domain."""
     overlap: Fraction = 0.0

@@ -48,6 +48,7 @@ class Figures(NamedTuple):
     network_cap: Floats
     local_fill: Floats
     network_fill: Floats
+    network_post: Floats
     network_peer: Floats
     overlap: Floats
     launch: Floats
@@ -76,9 +77,12 @@ class Cost(NamedTuple):
         network = np.maximum(
             geometry.network / figures.network_efficiency, geometry.bus_bytes / figures.network_cap
         )
+        local_hop = np.maximum(
+            figures.local_hop * figures.hop_scale, figures.network_post * (network > 0)
+        )
         return cls(
             fixed=(figures.launch + figures.base) * geometry.stages + geometry.wire,
-            hops=figures.local_hop * figures.hop_scale * geometry.local_hops
+            hops=local_hop * geometry.local_hops
             + figures.network_hop * geometry.network_hops
             + figures.network_peer * geometry.peers,
             local=local,

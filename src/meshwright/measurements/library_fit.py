@@ -24,8 +24,8 @@ _TIER_B_WEIGHT = 0.15
 
 
 def _time(figure: str, start: float, *protocols: str, library: str | None = None) -> Parameter:
-    """A time may move threefold. Few sweeps see a network hop, so it is held closer."""
-    start, spread = start * _US, 1.7 if figure == "network_hop" else 3
+    """A time may move threefold. Hops are held closer, which keeps the protocols in order."""
+    start, spread = start * _US, 1.7 if figure.endswith(("_hop", "_post")) else 3
     return Parameter(figure, start, start / spread, start * spread, protocols, library)
 
 
@@ -42,14 +42,16 @@ PARAMETERS = (
     _share("local_efficiency", 0.38, 0.15, 0.5, "ring.LL"),
     Parameter("network_cap", 30e9, 10e9, 90e9, ("ring.LL", "tree.LL")),
     _time("base", 7.4, "ring.LL128", "tree.LL128"),
-    _time("local_hop", 1.9, "ring.LL128", "tree.LL128"),
+    _time("local_hop", 1.25, "ring.LL128", "tree.LL128"),
     _time("network_hop", 4, "ring.LL128"),
     _time("network_hop", 8.5, "tree.LL128"),
-    _share("local_efficiency", 0.8, 0.4, 0.9375, "ring.LL128"),
+    _share("local_efficiency", 0.8, 0.7, 0.9375, "ring.LL128"),
     _share("local_efficiency", 0.7, 0.4, 0.9375, "tree.LL128"),
     _time("base", 1.8, "ring.Simple", "tree.Simple"),
     _time("local_hop", 3.4, "ring.Simple", "tree.Simple"),
     _time("network_hop", 14, "ring.Simple"),
+    _time("network_post", 2, "ring.LL", "ring.LL128"),
+    _time("network_post", 6, "ring.Simple"),
     _time("network_hop", 14, "tree.Simple"),
     _share("local_efficiency", 0.92, 0.5, 1, "tree.Simple"),
     _share("overlap", 0.5, 0.01, 0.9, "ring.LL", "ring.LL128"),

@@ -22,7 +22,7 @@ _LINK_FIGURES = {
     "scale_up_efficiency": "systems",
     "scale_up_reduction_efficiency": "systems",
 }
-_TIMES = ("base", "launch", "_hop", "_fill", "_peer")
+_TIMES = ("base", "launch", "_hop", "_fill", "_post", "_peer")
 _NOISE = 0.05
 """Errors well past this count for less, so that a stall or a warm-up row cannot drag a figure."""
 

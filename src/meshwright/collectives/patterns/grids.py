@@ -17,10 +17,11 @@ import numpy as np
 
 from meshwright.arrays import Floats, Ints, divisors, sum_by
 from meshwright.collectives.patterns.fitted import Fit, Fitted
-from meshwright.collectives.patterns.rings import Rings, ring_laps
+from meshwright.collectives.patterns.rings import MeshRings, Rings, ring_laps
 from meshwright.collectives.schedule import EdgePattern, Edges, Pattern, Shape, Step, Transfer
 from meshwright.fabric.direct import DirectDomains, equal_rows
 from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.meshes import FullMesh
 from meshwright.fabric.torus import Torus
 
 _SHARE_STEPS = 60
@@ -124,6 +125,10 @@ class MultiAxis(Fitted):
         graph, count = fabric.scale_up, self.shape.counts[0]
         if not isinstance(graph, DirectDomains) or len(set(self.shape.counts)) > 1:
             yield Fit(np.arange(len(groups)), groups, self.typical())
+            return
+        if isinstance(graph, FullMesh) and self.shape.domains > 1 and count > 1:
+            # RCCL sends whole rings between nodes, and not just each node's reduced slices.
+            yield Fit(np.arange(len(groups)), groups, MeshRings(self.shape, self.collective))
             return
         groups = np.sort(groups.reshape(len(groups), -1, count), axis=2)
         places = np.sort(graph.coordinates(groups[:, 0]), axis=1)

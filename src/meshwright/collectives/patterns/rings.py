@@ -96,6 +96,17 @@ class Rings(EdgePattern):
             yield step
 
 
+class MeshRings(Rings):
+    """Rings across full meshes. Each zigzags from its own rail, so they share no link."""
+
+    def _order(self, members: int, entry_offset: int, exit_offset: int) -> Ints:
+        place = np.arange(members)
+        zigzag = (place + 1) // 2 * np.where(place % 2, 1, -1)
+        # A zigzag ends opposite its start, so every other domain runs it backwards.
+        entry = np.arange(self.count)[:, None] + exit_offset % 2 * (members // 2)
+        return np.asarray((entry + zigzag) % members)
+
+
 @dataclass(frozen=True)
 class LaneRings(EdgePattern):
     """An all-reduce of each lane's slice around the domains, among that lane's members."""
