@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from meshwright.api.flows import Failures, check_engine
 from meshwright.api.inputs import Files, check_seed, load_catalog
 from meshwright.cluster.loading import ClusterLike, find_cluster
 from meshwright.collectives.algorithms import find_collective
 from meshwright.collectives.footprint import Groups
+from meshwright.collectives.playing import play, require_playable
 from meshwright.collectives.pricing import AUTO, MAX_SIZE, Pricer
+from meshwright.documents.files import PathLike
 from meshwright.errors import InputError
+from meshwright.network.flow_table import read_flows
+from meshwright.network.packets import statistics
 from meshwright.placement import place
 from meshwright.results import Result
 from meshwright.simulation.links import BusyLink, busiest_link
@@ -40,6 +45,11 @@ class CollectiveTimes(Result):
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class PacketCollective(statistics.PacketCounts, CollectiveTimes):
+    """The counts are those of the last size."""
+
+
 def time_collective(
     cluster: ClusterLike,
     collective: str,
@@ -51,6 +61,9 @@ def time_collective(
     algorithm: str = AUTO,
     placement: str = "packed",
     ideal: bool = False,
+    engine: str = "flow",
+    background: PathLike | None = None,
+    fail: Failures = None,
     seed: int = 0,
     catalog: Files = None,
     calibration: Files = None,
@@ -60,6 +73,7 @@ def time_collective(
     A size is the whole buffer, as in nccl-tests.
     """
     kind = find_collective(collective)
+    failures = check_engine(engine, background, fail)
     sizes = _sizes(size, min_size, max_size)
     found = find_cluster(cluster, load_catalog(catalog, calibration), gpus, check_seed(seed))
     found = replace(found, fabric=replace(found.fabric, ideal=ideal))
@@ -68,11 +82,17 @@ def time_collective(
         raise InputError(
             "a collective needs two ranks", field="--gpus", value=ranks, remedy="Use 2 or more."
         )
-    pricer = Pricer(found, kind, Groups.single(place(found.fabric, ranks, placement)), algorithm)
-    results = []
+    if engine == "packet":
+        require_playable(found, kind, ranks, sizes)
+    others = None if background is None else read_flows(background, found.gpus)
+    members = place(found.fabric, ranks, placement)
+    pricer = Pricer(found, kind, Groups.single(members), algorithm)
+    results, run = [], None
     for amount in sizes:
         price = pricer.best(amount)
         seconds = float(price.seconds(amount)[0])
+        if engine == "packet":
+            seconds, run = play(found, kind, members, price, amount, others, failures)
         rate = amount / seconds
         results.append(
             CollectivePoint(
@@ -85,6 +105,12 @@ def time_collective(
             )
         )
     links = found.fabric.links
+    if run is not None:
+        busiest = busiest_link(links, statistics.utilization(run))
+        notes, counts = (*found.notes, *statistics.warnings(run)), statistics.count_packets(run)
+        return PacketCollective(
+            found.name, kind.kind, ranks, results, busiest, notes, **vars(counts)
+        )
     utilization = price.footprint.loads.link_totals(len(links)) * rate / links.capacity
     return CollectiveTimes(
         found.name, kind.kind, ranks, results, busiest_link(links, utilization), found.notes

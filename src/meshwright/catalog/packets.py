@@ -21,7 +21,7 @@ from meshwright.units import SIZE
 
 BUFFER_SECONDS = {"shallow": 25e-6, "deep": 2.5e-3}
 """How long a switch can take in all its ports' traffic. An SN5600's 160 MB lasts 25 us."""
-SCALED = ("ecn_min", "ecn_max", "additive_step", "hyper_step", "min_rate", "queue_limit")
+SCALED = ("ecn_min", "ecn_max", "additive_step", "hyper_step", "queue_limit")
 """Figures that are stated at `reference_speed`, and grow with a link's speed."""
 
 
@@ -81,12 +81,16 @@ class PacketFigures(Document):
     ecn_min: Size | None = None
     ecn_max: Size | None = None
     ecn_probability: Fraction = 1.0
+    # The defaults below are those of the DCQCN paper.
     alpha_gain: Efficiency = 1 / 256
     alpha_timer: Interval = 55e-6
     increase_timer: Interval = 55e-6
     cnp_gap: Interval = 50e-6
-    byte_counter: Annotated[Size, Field(ge=1)] = 10e6
+    byte_counter: Annotated[Size, Field(ge=1)] | None = 10e6
+    """Without one, the timer alone moves the rate through its stages."""
     fast_recovery_steps: Count = 5
+    clamp_target: bool = True
+    """Whether every cut lowers the target rate, or only the first after an increase."""
     additive_step: PortSpeed = 5e6
     hyper_step: PortSpeed = 50e6
     min_rate: PortSpeed = 12.5e6

@@ -7,8 +7,21 @@ from typer import Argument, Option
 from meshwright.cli.options import COMMON, Cluster, Gpus, Ideal, Placement, with_flags
 from meshwright.cli.running import run
 
+PACKETS = {
+    "engine": Annotated[
+        str | None, Option(help="flow, or packet to see queues and pauses. [default: flow]")
+    ],
+    "background": Annotated[
+        str | None, Option(metavar="FLOWS.csv", help="Other traffic, for the packet engine.")
+    ],
+    "fail": Annotated[
+        list[str] | None,
+        Option(metavar="LINK@TIME", help="Cut a cable mid-run, as in 'uplink 0 of leaf 0@20us'."),
+    ],
+}
 
-@with_flags(COMMON)
+
+@with_flags(PACKETS, COMMON)
 def collective(
     cluster: Cluster,
     collective: Annotated[
@@ -45,14 +58,13 @@ def collective(
     run("time_collective", "network.show_collective", arguments.pop("flags") | arguments, "Routing")
 
 
-@with_flags(COMMON)
+@with_flags(PACKETS, COMMON)
 def traffic(
     cluster: Cluster,
     flows: Annotated[
-        str, Argument(metavar="FLOWS.csv", help="Columns src, dst, size and optionally start.")
+        str, Argument(metavar="FLOWS.csv", help="Columns src, dst, size; optionally start, class.")
     ],
     gpus: Gpus = None,
-    engine: Annotated[str, Option(help="The network engine.")] = "flow",
     ideal: Ideal = False,
     tolerance: Annotated[
         float | None, Option(help="How long rates may be held; 0 is exact. [default: 0.03]")

@@ -38,6 +38,11 @@ class DamagedClos(Clos):
         self.links = slowed(intact.links, self._health)
         self._hops = functools.cache(self._whole_hops)
 
+    @property
+    def down(self) -> Ints:
+        """The links that carry nothing."""
+        return np.flatnonzero(self._dead)
+
     def route(self, src: Ints, dst: Ints, keys: Hashes) -> Loads:
         lanes = range(self.attachment.lanes)
         whole = np.array([self._joined(src, dst, lane) for lane in lanes])

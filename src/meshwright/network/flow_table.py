@@ -24,6 +24,8 @@ class Flows:
     dst: Ints
     size: Floats
     start: Floats
+    traffic_class: Ints | None = None
+    """Only the packet engine tells classes apart."""
 
     def __len__(self) -> int:
         return len(self.src)
@@ -52,9 +54,9 @@ class Flows:
 
 
 def read_flows(path: PathLike, gpus: int) -> Flows:
-    """Columns `src`, `dst` and `size`, and optionally `start`, where a bare number is seconds."""
+    """Columns `src`, `dst` and `size`, and optionally `start` (seconds if bare) and `class`."""
     table = read_table(path, ("src", "dst", "size"))
-    table.refuse_other_columns(("src", "dst", "size", "start"))
+    table.refuse_other_columns(("src", "dst", "size", "start", "class"))
     if not 1 <= len(table.rows) <= MAX_FLOWS:
         remedy = f"Give from 1 to the limit of {MAX_FLOWS:,} rows below the header."
         raise InputError(
@@ -70,9 +72,18 @@ def read_flows(path: PathLike, gpus: int) -> Flows:
                 )
             start = row.get("start") or "0"
             seconds = TIME.parse(f"{start} s" if start[-1].isdigit() else start, "start")
-            rows.append((src, dst, SIZE.parse(row["size"], "size"), seconds))
+            rows.append((src, dst, SIZE.parse(row["size"], "size"), seconds, _class(row)))
     columns = np.array(rows).T.copy()
-    return Flows(columns[0].astype(np.int64), columns[1].astype(np.int64), columns[2], columns[3])
+    senders, receivers, classes = columns[[0, 1, 4]].astype(np.int64)
+    return Flows(senders, receivers, columns[2], columns[3], classes)
+
+
+def _class(row: dict[str, str]) -> int:
+    text = (row.get("class") or "0").removesuffix(".0")
+    if text not in tuple("01234567"):
+        remedy = "Use a number from 0 to 7."
+        raise InputError("is not a traffic class", field="class", value=text, remedy=remedy)
+    return int(text)
 
 
 def _gpu(row: dict[str, str], column: str, gpus: int) -> int:

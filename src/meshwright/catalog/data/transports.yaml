@@ -3,25 +3,69 @@ sources:
   deepseek: "solved from the end-to-end latencies within and across leaves in DeepSeek, arXiv 2505.09343"
   meta: Meta, RDMA over Ethernet for Distributed AI Training at Meta Scale, SIGCOMM 2024
   htsim: https://github.com/ultraethernet/uet-htsim/blob/40ccb0526bb6297eeb22ab33f9934fb35278dbaf/htsim/sim/uec.cpp
+  dcqcn: Zhu and others, Congestion Control for Large-Scale RDMA Deployments, SIGCOMM 2015
+  hpcc: https://github.com/alibaba-edu/High-Precision-Congestion-Control/blob/08d4ba0b0198f86b30f0b3ae3b546f15cd6e8271/simulation/run.py
 transports:
   infiniband:
     routing: {value: adaptive, assumption: the default of current InfiniBand clusters}
     efficiency: {value: 0.98, assumption: "headers and acknowledgements on 4,096-byte payloads"}
     nic_latency: {value: 1.175 us, source: deepseek}
     switch_latency: {value: 0.45 us, source: deepseek}
+    header: {value: 72, assumption: "42 bytes of headers and checks, and a 30-byte acknowledgement"}
+    flow_control: {value: credit, assumption: InfiniBand's link layer}
+    congestion_control: {value: none, assumption: left off in most clusters}
+    queue_limit: {value: 256 KB, assumption: the credit of one link}
+    reference_speed: {value: 400 Gb/s, assumption: the speed at which the credit is stated}
   roce:
     routing: {value: ecmp, source: meta}
     efficiency: {value: 0.975, assumption: "Ethernet, IP and UDP headers on 4,096-byte payloads"}
     nic_latency: {value: 1.3 us, source: deepseek}
     switch_latency: {value: 1 us, source: deepseek}
+    header: {value: 82, assumption: "gap, preamble, Ethernet, IP, UDP and RoCE headers and checks"}
+    flow_control: {value: pfc, source: dcqcn}
+    congestion_control: {value: dcqcn, source: dcqcn}
+    reference_speed: {value: 25 Gb/s, source: hpcc}
+    ecn_min: {value: 100 KB, source: hpcc}
+    ecn_max: {value: 400 KB, source: hpcc}
+    ecn_probability: {value: 0.2, source: hpcc}
+    additive_step: {value: 5 Mb/s, source: hpcc}
+    hyper_step: {value: 50 Mb/s, source: hpcc}
+    min_rate: {value: 1 Gb/s, source: hpcc}
+    cnp_gap: {value: 4 us, source: hpcc}
+    alpha_timer: {value: 1 us, source: hpcc}
+    increase_timer: {value: 300 us, source: hpcc}
+    fast_recovery_steps: {value: 1, source: hpcc}
+    byte_counter: {value: null, source: hpcc}
+    clamp_target: {value: false, source: hpcc}
   spectrum-x:
     base: roce
     routing: {value: spray, assumption: from public descriptions}
+    header: {value: 98, assumption: "RoCE's, and an address in every packet so that any order will do"}
+    congestion_control: {value: delay, assumption: "from public descriptions, not NVIDIA's algorithm"}
+    distance_aware: {value: true, assumption: from public descriptions of Spectrum-XGS}
+    ecn_min: {value: null, assumption: senders follow delay and not marks}
+    ecn_max: {value: null, assumption: senders follow delay and not marks}
   uec:
     base: roce
     routing: {value: spray, source: htsim}
+    header: {value: 64, source: htsim}
+    port_choice: {value: random, assumption: the sender varies each packet's hash}
+    flow_control: {value: none, source: htsim}
+    trimming: {value: true, source: htsim}
+    congestion_control: {value: nscc, source: htsim}
+    ecn_min: {value: null, source: htsim}
+    ecn_max: {value: null, source: htsim}
+    ecn_probability: {value: 1, source: htsim}
   tcp:
     base: roce
     efficiency: {value: 0.94, assumption: "Ethernet, IP and TCP headers on 1,500-byte frames"}
     nic_latency: {value: 15 us, assumption: the kernel's socket path at each end}
     rdma: {value: false, assumption: data is copied through host memory}
+    payload: {value: 1448, assumption: a 1500-byte frame with TCP timestamps}
+    header: {value: 90, assumption: "gap, preamble, Ethernet, IP and TCP headers and checks"}
+    flow_control: {value: none, assumption: ordinary lossy Ethernet}
+    recovery: {value: selective, assumption: TCP's selective acknowledgements}
+    retransmit_timeout: {value: 5 ms, assumption: lowered for a data centre}
+    congestion_control: {value: aimd, assumption: TCP Reno's window}
+    ecn_min: {value: null, assumption: no marking}
+    ecn_max: {value: null, assumption: no marking}

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from meshwright.cli.views.packets import show_packets
 from meshwright.cli.views.text import heading, say, table
+from meshwright.network.packets.statistics import PacketCounts
 from meshwright.units import TIME
 
 if TYPE_CHECKING:
@@ -34,6 +36,8 @@ def show_collective(times: CollectiveTimes) -> None:
     )
     say()
     say(f"Busiest at the last size: {times.bottleneck.link} ({times.bottleneck.utilization:.0%}).")
+    if isinstance(times, PacketCounts):
+        show_packets(times)
 
 
 def show_traffic(times: TrafficTimes) -> None:
@@ -53,6 +57,8 @@ def show_traffic(times: TrafficTimes) -> None:
         ]
     table(["<", "", "<"], rows, header=False)
     show_tiers(times.tiers)
+    if isinstance(times, PacketCounts):
+        show_packets(times)
 
 
 def show_tiers(tiers: Iterable[BusyLink]) -> None:

@@ -1,0 +1,1 @@
+"""The packet engine: queues, flow control and congestion control on the fabric's own links."""

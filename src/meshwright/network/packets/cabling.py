@@ -1,0 +1,85 @@
+"""The fabric's graphs as packets see them. A port has its link's number in the fabric."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from meshwright.arrays import Bools, Floats, Ints, sum_by
+from meshwright.fabric.clos import Clos
+from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.graph import Graph
+from meshwright.fabric.links import NIC
+from meshwright.fabric.switched_domains import SwitchedDomains
+
+LONG_HAUL_LATENCY = 20e-6
+"""A link between switches that takes this long, about 4 km, has left the building."""
+
+
+class Tier:
+    """The scale-up or the scale-out graph, with the ends of each of its links."""
+
+    def __init__(self, graph: Graph, first_link: int, speed: Floats) -> None:
+        wiring = graph.wiring()
+        self.graph, self.first_link, self.nodes = graph, first_link, wiring.nodes
+        self.ports = np.sort(wiring.link) + first_link
+        self.tail, self.head = np.full((2, len(speed)), -1)
+        self.tail[wiring.link + first_link] = wiring.tail
+        self.head[wiring.link + first_link] = wiring.head
+        self.forwards = bool((np.maximum(wiring.tail, wiring.head) < graph.endpoints).any())
+        """Whether endpoints pass on one another's packets, as in a torus."""
+        self.outflow = sum_by(self.tail[self.ports], speed[self.ports], self.nodes)
+        self.inflow = sum_by(self.head[self.ports], speed[self.ports], self.nodes)
+
+    @property
+    def has_cycles(self) -> bool:
+        return not isinstance(self.graph, Clos | SwitchedDomains)
+
+    def inlets(self, node: int) -> list[int]:
+        """The ports that lead to a node, by the node that they leave."""
+        ports, heads = self._by_head
+        first, end = np.searchsorted(heads, [node, node + 1])
+        return list(ports[first:end].tolist())
+
+    def reverse(self, port: int) -> list[int]:
+        """The other direction of the same cable, if it has one."""
+        tail, head = self.tail[port], self.head[port]
+        parallel = [other for other in self.inlets(head) if self.tail[other] == tail]
+        back = [other for other in self.inlets(tail) if self.tail[other] == head]
+        return back[parallel.index(port) :][:1]
+
+    @cached_property
+    def _by_head(self) -> tuple[Ints, Ints]:
+        ports = self.ports[np.lexsort((self.tail[self.ports], self.head[self.ports]))]
+        return ports, self.head[ports]
+
+
+class Cabling:
+    """After the fabric's links comes one port for each GPU, which feeds its scale-up links."""
+
+    def __init__(self, fabric: Fabric) -> None:
+        links = fabric.links
+        self.fabric, self.links = fabric, len(links)
+        counts = [block.count for block in links.blocks]
+        self.tier_names = list(dict.fromkeys(block.tier for block in links.blocks))
+        self.tier = np.repeat([self.tier_names.index(b.tier) for b in links.blocks], counts)
+        # Packets pay for their own headers in the network, and the efficiency stands in elsewhere.
+        efficiency = np.repeat([block.efficiency for block in links.blocks], counts)
+        efficiency[: fabric.first_scale_out_link] = 1
+        self.speed: Floats = links.capacity / efficiency
+        self.scale_up = Tier(fabric.scale_up, 0, self.speed)
+        self.scale_out = Tier(fabric.scale_out, fabric.first_scale_out_link, self.speed)
+        to_nic = np.repeat([block.tier == NIC for block in links.blocks], counts)
+        self.long_haul: Bools = (links.latency >= LONG_HAUL_LATENCY) & ~to_nic
+        self.long_haul[: fabric.first_scale_out_link] = False
+
+    @property
+    def nic_speed(self) -> float:
+        """Of one port of a NIC."""
+        out = self.scale_out
+        own = out.ports[out.tail[out.ports] < out.graph.endpoints]
+        return float(self.speed[own].max() if len(own) else self.speed.max())
+
+    def tier_of(self, port: int) -> Tier:
+        return self.scale_up if port < self.fabric.first_host_link else self.scale_out

@@ -1,0 +1,108 @@
+"""Cables that fail during a run, and the routes that are found around them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Bools, mix, pick
+from meshwright.errors import InputError, MeshwrightError, suggest
+from meshwright.fabric.damaged_clos import DamagedClos
+from meshwright.fabric.graph import Graph
+from meshwright.fabric.searched import Searched
+from meshwright.network.packets.cabling import Cabling, Tier
+from meshwright.network.packets.routes import Forks, Leg, QueuePair, Router, next_ports
+from meshwright.network.packets.state import END
+from meshwright.network.packets.streams import MAX_START
+from meshwright.units import TIME
+
+_EXAMPLE = "'uplink 0 of leaf 0@20us'"
+
+
+class Failure(NamedTuple):
+    time: float
+    ports: list[int]
+    """Both directions of a cable."""
+
+
+def read_failures(cabling: Cabling, written: Iterable[str]) -> list[Failure]:
+    """Each is LINK@TIME, where LINK is a link's name as results print it, or the start of one."""
+    failures = []
+    for text in written:
+        name, at, when = text.rpartition("@")
+        if not at or not name.strip():
+            remedy = f"Write it as {_EXAMPLE}."
+            raise InputError("is not LINK@TIME", field="--fail", value=text, remedy=remedy)
+        time = TIME.parse(when, "--fail")
+        if time > MAX_START:
+            raise InputError("is after a day", field="--fail", value=text, remedy="Fail it sooner.")
+        port = _find(cabling, name.strip())
+        failures.append(Failure(time, [port, *cabling.tier_of(port).reverse(port)]))
+    return sorted(failures)
+
+
+def _find(cabling: Cabling, name: str) -> int:
+    links = cabling.fabric.links
+    pattern = re.compile(rf"(the )?{re.escape(name)}(?!\w)", re.IGNORECASE)
+    examples: dict[str, str] = {}
+    for port in np.concatenate([cabling.scale_out.ports, cabling.scale_up.ports]).tolist():
+        described = links.describe(port)
+        if pattern.match(described) and re.search(r"\d", name):
+            return int(port)
+        examples.setdefault(re.sub(r"\d+", "", described), described)
+    remedy = suggest(name, [f"'{example}'" for example in examples.values()])
+    raise InputError("is not a link of this cluster", field="--fail", value=name, remedy=remedy)
+
+
+class Detours:
+    """New routes for the queue pairs that may cross a dead port."""
+
+    def __init__(self, router: Router, failed: Bools) -> None:
+        cabling, self._table, self._failed = router.cabling, router.table, failed
+        self._fabric = cabling.fabric
+        tiers = [t for t in (cabling.scale_up, cabling.scale_out) if failed[t.ports].any()]
+        self._hops = {tier: next_ports(_what_is_left(tier, failed), tier) for tier in tiers}
+        self._forks = {tier: Forks(self._table, tier, self._hops[tier]) for tier in tiers}
+
+    def reroute(self, pair: QueuePair, number: int) -> QueuePair:
+        if any(
+            self._failed[wire].any()
+            for wire in pair.pieces
+            if len(pair.pieces) == 1 and isinstance(wire, list)
+        ):
+            raise self._partition("a tree of switches that sum is cut")
+        pieces = tuple(self._mend(p, number) if isinstance(p, Leg) else p for p in pair.pieces)
+        if pieces == pair.pieces:
+            return pair
+        return pair._replace(route=self._table.add(pieces), pieces=pieces)
+
+    def _mend(self, leg: Leg, number: int) -> Leg:
+        tier, src, dst, steps = leg
+        hashed = steps[0] > END
+        if tier not in self._hops or (hashed and not self._failed[steps].any()):
+            return leg
+        if not len(self._hops[tier](src, dst)):
+            end = "NIC" if tier.first_link else "GPU"
+            raise self._partition(f"{end} {src} has no path left to {end} {dst}")
+        if not hashed:
+            return self._forks[tier].leg(src, dst)
+        path, node, key = [], src, mix(np.array([number]), self._fabric.seed)
+        while node != dst:
+            ports, key = self._hops[tier](node, dst), mix(key, node)
+            path.append(int(ports[pick(key, len(ports))[0]]))
+            node = int(tier.head[path[-1]])
+        return Leg(tier, src, dst, path)
+
+    def _partition(self, what: str) -> MeshwrightError:
+        names = [self._fabric.links.describe(port) for port in np.flatnonzero(self._failed)[:4]]
+        return MeshwrightError(f"The fabric is partitioned: {what}. Down: {'; '.join(names)}.")
+
+
+def _what_is_left(tier: Tier, failed: Bools) -> Graph:
+    down = tier.ports[failed[tier.ports]] - tier.first_link
+    if isinstance(tier.graph, DamagedClos):
+        down = np.append(down, tier.graph.down)
+    return Searched.without(tier.graph, down)

@@ -1,0 +1,68 @@
+"""The packet figures in force on a cluster, and the limits of a run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from meshwright.catalog.packets import SCALED, PacketFigures
+from meshwright.cluster.assembly import Cluster
+from meshwright.errors import InputError
+from meshwright.units import SIZE, TIME
+
+_PACKETS_A_SECOND = 500_000
+"""A rough pace, only for telling how long a refused run would take."""
+USE_FLOWS = "Use --engine flow, which takes any size"
+
+
+def figures_of(cluster: Cluster, port_speed: float) -> PacketFigures:
+    """The transport's figures under `fabric.packet`, for a NIC port of this speed."""
+    written = PacketFigures.parse(cluster.parts.spec.fabric.packet or {})
+    values: dict[str, Any] = {}
+    for source, names in (
+        (cluster.parts.transport, set(PacketFigures.model_fields)),
+        (written, written.model_fields_set),
+    ):
+        scale = port_speed / (source.reference_speed or port_speed)
+        for name in names:
+            value = getattr(source, name)
+            values[name] = value * scale if name in SCALED and value is not None else value
+    if cluster.fabric.ideal:
+        values["header"] = 0
+    if values["recovery"] is None:
+        values["recovery"] = "go-back-n" if cluster.fabric.scale_out.paths.hashed else "selective"
+    figures = PacketFigures.model_construct(**values | {"reference_speed": port_speed})
+    _check_marking(figures)
+    return figures
+
+
+def _check_marking(figures: PacketFigures) -> None:
+    low, high = figures.ecn_min, figures.ecn_max
+    if low is not None and high is not None and high < low:
+        raise InputError(
+            f"is below ecn_min, which is {SIZE.show(low)} at this speed",
+            field="fabric.packet.ecn_max",
+            value=SIZE.show(high),
+            remedy="Raise it, or lower ecn_min.",
+        )
+
+
+def require_few_packets(packets: float, figures: PacketFigures) -> None:
+    if packets > figures.max_packets:
+        raise InputError(
+            f"would send {packets:,.0f} packets, past the limit of {figures.max_packets:,}, and "
+            f"take roughly {TIME.show(packets / _PACKETS_A_SECOND)}",
+            field="--engine",
+            value="packet",
+            remedy=f"{USE_FLOWS}; or send less, or raise fabric.packet.max_packets.",
+        )
+
+
+def require_few(count: float, limit: int, what: str, bytes_each: int) -> None:
+    if count > limit:
+        raise InputError(
+            f"would hold {count:,.0f} {what}, past the limit of {limit:,}, in roughly "
+            f"{SIZE.show(count * bytes_each)} of memory",
+            field="--engine",
+            value="packet",
+            remedy=f"{USE_FLOWS}; or use fewer GPUs.",
+        )

@@ -1,0 +1,140 @@
+"""The tables of ports, lanes and buffers, from the cabling and the figures."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, sum_by
+from meshwright.catalog.packets import BUFFER_SECONDS, PacketFigures
+from meshwright.network.packets import state
+from meshwright.network.packets.cabling import Cabling
+from meshwright.network.packets.figures import require_few
+from meshwright.network.packets.state import SECOND, Table, table, ticks
+
+MAX_LANES = 10_000_000
+_MODES = {"credit": state.CREDITS, "pfc": state.PFC, "none": state.LOSSY}
+_LANES_FOR_CYCLES = 8
+_NIC_PACKETS = 4
+"""What a NIC fetches from its GPU ahead of each port."""
+_NSCC_MARKING = 0.2, 0.8
+"""In products of bandwidth and delay."""
+
+
+class Ports(NamedTuple):
+    ports: Table
+    extras: Table
+    lanes: Table
+    nodes: Table
+
+
+def virtual_lanes(cabling: Cabling, figures: PacketFigures) -> int:
+    cyclic = cabling.scale_up.has_cycles or cabling.scale_out.has_cycles
+    lanes = figures.virtual_lanes or (_LANES_FOR_CYCLES if cyclic else 1)
+    require_few(cabling.links * lanes * len(figures.class_weights), MAX_LANES, "queues", 300)
+    return lanes
+
+
+def build_ports(cabling: Cabling, figures: PacketFigures, switch_speed: float, rtt: float) -> Ports:
+    """`switch_speed` is the sum over a switch's ports, and `rtt` the longest inside a site."""
+    fabric, virtual = cabling.fabric, virtual_lanes(cabling, figures)
+    speed = np.concatenate([cabling.speed, cabling.scale_up.outflow[: fabric.gpus]])
+    ports = table(state.PORT, len(speed), ecn_min=np.inf, ecn_max=np.inf, limit=np.inf)
+    ports["ps_per_byte"] = SECOND / np.where(speed > 0, speed, 1.0)
+    linked = ports[: cabling.links]
+    linked["latency"], linked["tier"] = ticks(fabric.links.latency), cabling.tier
+    linked["long_haul"] = cabling.long_haul
+    ports["tier"][cabling.links :] = len(cabling.tier_names)
+    for tier in (cabling.scale_up, cabling.scale_out):
+        ports["slope"][tier.ports] = np.sign(tier.head - tier.tail)[tier.ports]
+    extras = table(state.PORT_EXTRA, len(ports), fair_rate=cabling.scale_out.outflow[0])
+    credit = np.ones(len(ports))
+    _inside_nodes(cabling, figures, ports, credit)
+    sizes = _buffers(cabling, figures, switch_speed)
+    nodes = _network(cabling, figures, sizes, ports, extras, credit)
+    _thresholds(cabling, figures, ports, rtt)
+    extras["headroom"] = np.where(ports["mode"] == state.CREDITS, credit, extras["headroom"])
+    cost = np.repeat(1 / np.array(figures.class_weights), virtual)
+    lanes = table(state.LANE, len(ports) * len(cost), head=-1, first_stream=-1)
+    lanes["cost"], lanes["credit"] = np.tile(cost, len(ports)), np.repeat(credit, len(cost))
+    return Ports(ports, extras, lanes, nodes)
+
+
+def _inside_nodes(cabling: Cabling, figures: PacketFigures, ports: Table, credit: Floats) -> None:
+    """Scale-up links and the paths to NICs use credits, whatever the transport."""
+    fabric, up, out = cabling.fabric, cabling.scale_up.ports, cabling.scale_out
+    packet, gpus = figures.payload + figures.header, np.arange(fabric.gpus)
+    ports["mode"][up] = state.CREDITS
+    seconds = 2 * fabric.links.latency[up] + BUFFER_SECONDS["shallow"]
+    credit[up] = cabling.speed[up] * seconds + 2 * packet
+    hosts = np.arange(fabric.first_host_link, fabric.first_scale_out_link)
+    ports["mode"][hosts] = state.CREDITS
+    credit[hosts] = _NIC_PACKETS * packet * np.count_nonzero(out.tail[out.ports] == 0)
+    ports["mode"][fabric.host_loads(gpus, outbound=False).link[: fabric.gpus]] = state.UNLIMITED
+    ports["at_source"][fabric.host_loads(gpus, outbound=True).link] = True
+    if not out.forwards:
+        ports["at_source"][out.ports] = out.tail[out.ports] < out.graph.endpoints
+
+
+def _buffers(cabling: Cabling, figures: PacketFigures, switch_speed: float) -> Floats:
+    """The bytes of buffer at each scale-out node. A switch has it all, even with ports unused."""
+    out = cabling.scale_out
+    tail, head, nics = out.tail[out.ports], out.head[out.ports], out.graph.endpoints
+    speed = np.maximum(out.inflow, switch_speed)
+    leaves, borders = head[tail < nics], head[cabling.long_haul[out.ports]]
+    sizes = np.zeros(out.nodes)
+    for nodes, buffer in (
+        (slice(None), figures.spine_buffer or figures.buffer),
+        (leaves, figures.buffer),
+        (borders, figures.long_haul_buffer),
+    ):
+        sizes[nodes] = speed[nodes] * BUFFER_SECONDS[buffer] if isinstance(buffer, str) else buffer
+    # A NIC can hold what is on its cable, so that only a slow host makes it pause or drop.
+    cable = cabling.speed[out.ports] * 4 * cabling.fabric.links.latency[out.ports]
+    own = sum_by(head, cable + 8 * figures.payload, out.nodes) * len(figures.class_weights)
+    sizes[:nics] = (own + out.inflow * BUFFER_SECONDS["shallow"])[:nics]
+    return sizes
+
+
+def _network(
+    cabling: Cabling,
+    figures: PacketFigures,
+    sizes: Floats,
+    ports: Table,
+    extras: Table,
+    credit: Floats,
+) -> Table:
+    out, own = cabling.scale_out, cabling.scale_out.ports
+    head, speed, classes = out.head[own], cabling.speed[own], len(figures.class_weights)
+    packet = figures.payload + figures.header
+    ports["mode"][own], ports["node"][own] = _MODES[figures.flow_control], head
+    ports["header"][own] = figures.header
+    share = sizes[head] * speed / out.inflow[head] / classes
+    if figures.queue_limit is not None:
+        share = np.minimum(share, figures.queue_limit * speed / cabling.nic_speed)
+    # Each link is given its round trip first, so that a long one is not starved by short ones.
+    in_flight = 2 * cabling.fabric.links.latency[own] * speed + 4 * packet
+    wanted = in_flight if figures.headroom is None else np.full(len(own), figures.headroom)
+    total = sum_by(head, wanted * classes, out.nodes)
+    reserved = wanted * np.minimum(1, 0.75 * sizes / np.maximum(total, 1))[head]
+    credit[own] = np.maximum(np.maximum(share, reserved), packet)
+    if figures.flow_control == "pfc":
+        extras["headroom"][own] = np.maximum(reserved, packet)
+        sizes = sizes - sum_by(head, reserved * classes, out.nodes)
+    return table(state.NODE, out.nodes, size=np.clip(sizes, packet, 2.0**60))
+
+
+def _thresholds(cabling: Cabling, figures: PacketFigures, ports: Table, rtt: float) -> None:
+    own = cabling.scale_out.ports
+    scale, product = cabling.speed[own] / cabling.nic_speed, cabling.nic_speed * rtt
+    low, high, limit = figures.ecn_min, figures.ecn_max, figures.queue_limit
+    if low is None and high is None and figures.congestion_control in ("nscc", "dcqcn"):
+        low, high = (share * product for share in _NSCC_MARKING)
+    if low is not None or high is not None:
+        ports["ecn_min"][own] = (high if low is None else low) * scale
+        ports["ecn_max"][own] = (low if high is None else high) * scale
+    if limit is None and figures.trimming:
+        limit = max(product, 8 * figures.payload)
+    if limit is not None:
+        ports["limit"][own] = limit * scale

@@ -1,0 +1,198 @@
+"""Each connection's queue pairs and their routes.
+
+Hashed queue pairs take the very links of `Fabric.route`. Other packets choose at forks, which come
+from the graph's next hops.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints, offsets, sum_by
+from meshwright.fabric.graph import Graph
+from meshwright.fabric.links import Loads
+from meshwright.network.packets.cabling import Cabling, Tier
+from meshwright.network.packets.figures import require_few
+from meshwright.network.packets.state import END, FIRST_FORK, Routes
+
+NextHops = Callable[[int, int], Ints]
+"""The ports that may take a packet from a node towards an endpoint."""
+
+MAX_CHOICES = 50_000_000
+_PAIRS_AT_ONCE = 20_000
+_NOTHING = 1e-9
+
+
+class Leg(NamedTuple):
+    """The part of a route that lies in one graph."""
+
+    tier: Tier
+    src: int
+    dst: int
+    steps: list[int]
+
+
+class QueuePair(NamedTuple):
+    connection: int
+    share: float
+    source: int
+    """The port at which its packets are made."""
+    line: float
+    route: int
+    pieces: tuple[Leg | list[int], ...]
+
+
+class RouteTable:
+    """It only grows, so that packets on their way keep their place when routes change."""
+
+    def __init__(self) -> None:
+        self.steps, self.fork_start = array("i"), array("i", [0])
+        self.choice_port, self.choice_fork, self.exits = array("i"), array("i"), array("i")
+
+    def add(self, pieces: tuple[Leg | list[int], ...]) -> int:
+        first = len(self.steps)
+        for piece in pieces:
+            self.steps.extend(piece.steps if isinstance(piece, Leg) else piece)
+        self.steps.append(END)
+        return first
+
+    def arrays(self) -> Routes:
+        return Routes(*(np.array(getattr(self, name), dtype=np.int32) for name in Routes._fields))
+
+
+class Forks:
+    """Makes the forks between two endpoints of a graph, asking for each one's next hops once."""
+
+    def __init__(self, table: RouteTable, tier: Tier, next_hops: NextHops) -> None:
+        self._table, self._tier, self._next_hops = table, tier, next_hops
+        self._targets: dict[int, tuple[dict[int, int], dict[int, int], int]] = {}
+        self._shared: dict[tuple[int, ...], dict[int, int]] = {}
+
+    def leg(self, src: int, dst: int) -> Leg:
+        table, (forks, exits, listed_at) = self._table, self._target(dst)
+        fresh, first = [], len(table.fork_start) - 1
+        if src not in forks:
+            forks[src], fresh = first, [src]
+        for node in fresh:
+            ports = self._next_hops(node, dst)
+            for port, head in zip(ports.tolist(), self._tier.head[ports].tolist(), strict=True):
+                if head != dst and head not in forks:
+                    forks[head] = first + len(fresh)
+                    fresh.append(head)
+                table.choice_port.append(exits[port] if head == dst else port)
+                table.choice_fork.append(-1 if head == dst else forks[head])
+            table.fork_start.append(len(table.choice_port))
+        require_few(len(table.choice_port), MAX_CHOICES, "or more choices of port", 16)
+        return Leg(self._tier, src, dst, [FIRST_FORK - forks[src], listed_at])
+
+    def _target(self, dst: int) -> tuple[dict[int, int], dict[int, int], int]:
+        if dst not in self._targets:
+            tier, ports = self._tier, self._tier.inlets(dst)
+            if not tier.forwards:
+                ports = [p for p in ports if p in self._next_hops(int(tier.tail[p]), dst)]
+            alike = (dst,) if tier.forwards else tuple(tier.tail[ports].tolist())
+            exits = {port: -1 - place for place, port in enumerate(ports)}
+            self._targets[dst] = self._shared.setdefault(alike, {}), exits, len(self._table.exits)
+            self._table.exits.extend(ports)
+        return self._targets[dst]
+
+
+class Router:
+    def __init__(self, cabling: Cabling) -> None:
+        self.cabling, self.table = cabling, RouteTable()
+        self._up, self._out = (
+            Forks(self.table, tier, next_ports(tier.graph, tier))
+            for tier in (cabling.scale_up, cabling.scale_out)
+        )
+
+    def connect(
+        self, src: Ints, dst: Ints, numbers: Ints, wires: list[tuple[int, ...]]
+    ) -> tuple[list[QueuePair], Floats, Floats]:
+        """The queue pairs, and each connection's one-way delay and its part between sites.
+
+        Each of `wires` is one more connection, over just those links.
+        """
+        fabric, pairs, delays, hauls = self.cabling.fabric, [], [], []
+        for first in range(0, len(src), _PAIRS_AT_ONCE):
+            rows = slice(first, first + _PAIRS_AT_ONCE)
+            loads, count = fabric.route(src[rows], dst[rows], numbers[rows]), len(src[rows])
+            far = Loads(*(column[self.cabling.long_haul[loads.link]] for column in loads))
+            delays.append(fabric.delays(loads, count))
+            hauls.append(fabric.delays(far, count))
+            pairs += self._queue_pairs(first, src[rows], dst[rows], loads)
+        for connection, wire in enumerate(map(list, wires), len(src)):
+            line, route = self.cabling.speed[wire].min(), self.table.add((wire,))
+            pairs.append(QueuePair(connection, 1.0, wire[0], line, route, (wire,)))
+        delays.append(np.array([fabric.links.latency[list(wire)].sum() for wire in wires]))
+        hauls.append(np.zeros(len(wires)))
+        return pairs, np.concatenate(delays), np.concatenate(hauls)
+
+    def _queue_pairs(self, first: int, src: Ints, dst: Ints, loads: Loads) -> Iterator[QueuePair]:
+        cabling, fabric = self.cabling, self.cabling.fabric
+        far = fabric.domain_of(src) != fabric.domain_of(dst)
+        exits, entries = src.copy(), dst.copy()
+        exits[far], entries[far] = fabric.gateways(src[far], dst[far])
+        outward, inward = (
+            fabric.host_loads(gpus, outbound).link.reshape(-1, len(src)).T.tolist()
+            for gpus, outbound in ((exits, True), (entries, False))
+        )
+        order = np.argsort(loads.owner, kind="stable")
+        order = order[loads.link[order] >= fabric.first_scale_out_link]
+        bounds = offsets(sum_by(loads.owner[order], np.ones(len(order)), len(src)).astype(int))
+        nics = fabric.hosts.nic_of(exits), fabric.hosts.nic_of(entries)
+        ends = np.stack([src, exits, entries, dst, *nics], axis=1).tolist()
+        for row, (start, leave, enter, end, from_nic, to_nic) in enumerate(ends):
+            feeder, pieces = cabling.links + start, tuple[Leg | list[int], ...]()
+            if not far[row]:
+                pieces, line = ([feeder], self._up.leg(start, end)), cabling.scale_up.outflow[start]
+                yield QueuePair(first + row, 1.0, feeder, line, self.table.add(pieces), pieces)
+                continue
+            before = ([feeder], self._up.leg(start, leave)) if start != leave else ()
+            after = (self._up.leg(enter, end),) if enter != end else ()
+            own = order[bounds[row] : bounds[row + 1]]
+            for leg, share, line in self._across(
+                from_nic, to_nic, loads.link[own], loads.weight[own]
+            ):
+                pieces = (*before, outward[row], leg, inward[row][::-1], *after)
+                source = feeder if before else outward[row][0]
+                yield QueuePair(first + row, share, source, line, self.table.add(pieces), pieces)
+
+    def _across(
+        self, src: int, dst: int, links: Ints, weights: Floats
+    ) -> Iterator[tuple[Leg, float, float]]:
+        tier = self.cabling.scale_out
+        if not tier.graph.paths.hashed:
+            yield self._out.leg(src, dst), 1.0, tier.outflow[src]
+            return
+        for path, share in _paths(tier, src, dst, links, weights):
+            yield Leg(tier, src, dst, path), share, self.cabling.speed[path[0]]
+
+
+def next_ports(graph: Graph, tier: Tier) -> NextHops:
+    return lambda node, dst: graph.next_hops(node, dst) + tier.first_link
+
+
+def _paths(
+    tier: Tier, src: int, dst: int, links: Ints, weights: Floats
+) -> Iterator[tuple[list[int], float]]:
+    """Take a pair's loads apart into the paths of its queue pairs, which come in order."""
+    left, ports, heads = weights.tolist(), links.tolist(), tier.head[links].tolist()
+    leaving: dict[int, list[int]] = {}
+    for entry, tail in enumerate(tier.tail[links].tolist()):
+        leaving.setdefault(tail, []).append(entry)
+    lanes = len({ports[entry] for entry in leaving[src]})
+    most = 1 / (lanes * tier.graph.paths.queue_pairs)
+    while leaving[src]:
+        path: list[int] = []
+        while (node := heads[path[-1]] if path else src) != dst:
+            path.append(next(entry for entry in leaving[node] if entry not in path))
+        share = min(most, *(left[entry] for entry in path))
+        for entry in path:
+            left[entry] -= share
+            if left[entry] < _NOTHING:
+                leaving[tier.tail[ports[entry]]].remove(entry)
+        yield [ports[entry] for entry in path], share

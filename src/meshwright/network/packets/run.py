@@ -1,0 +1,193 @@
+"""One run of the packet engine, driven in slices so that it can grow, report and be stopped."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Iterable
+
+import numpy as np
+
+from meshwright.arrays import Floats, mix
+from meshwright.cluster.assembly import Cluster
+from meshwright.errors import MeshwrightError
+from meshwright.network.heap import new_heap
+from meshwright.network.packets import state
+from meshwright.network.packets.cabling import Cabling
+from meshwright.network.packets.engine import SPARE_EVENTS, advance
+from meshwright.network.packets.failures import Detours, read_failures
+from meshwright.network.packets.figures import figures_of, require_few
+from meshwright.network.packets.messages import Messages
+from meshwright.network.packets.ports import build_ports, virtual_lanes
+from meshwright.network.packets.routes import Router
+from meshwright.network.packets.state import BINS, SECOND, Agenda, Network, table, ticks
+from meshwright.network.packets.streams import build_law, build_streams
+
+MAX_EVENTS = 2**26
+_EVENTS_AT_ONCE = 2_000_000
+_PROGRESS_SECONDS = 10.0
+_BUCKETS_A_PACKET = 8
+_MOST_SENDS = 200
+"""Sends for each packet delivered, past which a run has collapsed."""
+_LAST_TICK = 2**62
+
+
+class Run:
+    def __init__(self, cluster: Cluster, messages: Messages, fail: Iterable[str] = ()) -> None:
+        cabling, switch = Cabling(cluster.fabric), cluster.parts.switch
+        figures = figures_of(cluster, cabling.nic_speed)
+        self.cabling, self.figures, self.messages = cabling, figures, messages
+        self._failures, self._router = read_failures(cabling, fail), Router(cabling)
+        lanes = virtual_lanes(cabling, figures)
+        made = build_streams(self._router, figures, messages, lanes)
+        ports = build_ports(cabling, figures, switch.ports * switch.speed, made.rtt)
+        self.pairs, self.work, self.packets, self.delay = (
+            made.pairs,
+            made.work,
+            made.packets,
+            made.delay,
+        )
+        briefest = ports.ports["ps_per_byte"].min() * figures.payload
+        shift = int(math.log2(max(briefest / _BUCKETS_A_PACKET, 1)))
+        core = table(state.CORE, 1, shift=shift, bin_shift=shift, free=-1, inbox=-1)
+        core["awaited"], core["random"] = (
+            messages.awaited.sum(),
+            mix(np.ones(1), cluster.fabric.seed),
+        )
+        self.net = Network(
+            core,
+            build_law(cabling, figures, lanes, made.rtt),
+            table(state.EVENT, 0),
+            *ports,
+            made.streams,
+            made.parts,
+            np.zeros(made.packets, dtype=np.uint8),
+            table(state.BIN, (len(cabling.tier_names) + 1) * BINS),
+        )
+        self._agenda = Agenda(table(state.BUCKET, state.BUCKETS, head=-1), new_heap(0))
+        self._routes, self._told = self._router.table.arrays(), 0.0
+        self._unmended = list(self._failures)
+        self._begin()
+
+    @property
+    def now(self) -> float:
+        return float(self.net.core["now"][0] / SECOND)
+
+    @property
+    def finish_times(self) -> Floats:
+        """When each message's last byte arrived."""
+        return np.asarray(self.work.messages["finish"][:-2] / SECOND)
+
+    def advance(self, until: float | None = None) -> Run:
+        """Run until the awaited messages have arrived, or to this time."""
+        core, last = self.net.core[0], _LAST_TICK if until is None else int(ticks(until))
+        while core["awaited"]:
+            full, mend = BINS << int(core["bin_shift"]), self._mending_time()
+            stop = min(last, full, mend)
+            if not advance(self.net, self._agenda, self._routes, self.work, stop, _EVENTS_AT_ONCE):
+                self._look_in()
+            elif not (core["in_wheel"] or self._agenda.distant.size[0]):
+                raise MeshwrightError(self._deadlock())
+            elif stop == mend:
+                self._mend()
+            elif stop == full:
+                self._widen_bins()
+            else:
+                break
+        return self
+
+    def _begin(self) -> None:
+        root = len(self.messages)
+        self._signal(state.RELEASE, root, 0, int(self.work.messages["first_follower"][root]))
+        for failure in self._failures:
+            for port in failure.ports:
+                self._signal(state.FAIL, port, int(ticks(failure.time)))
+
+    def _signal(self, kind: int, owner: int, at: int, cursor: int = 0) -> None:
+        self._grow()
+        core = self.net.core[0]
+        slot, event = core["free"], self.net.events[core["free"]]
+        core["free"], core["free_count"] = event["next"], core["free_count"] - 1
+        event["kind"], event["owner"], event["time"], event["cursor"] = kind, owner, at, cursor
+        event["next"], core["inbox"] = core["inbox"], slot
+
+    def _grow(self) -> None:
+        core, old = self.net.core[0], len(self.net.events)
+        if core["free_count"] >= SPARE_EVENTS:
+            return
+        size = max(2 * old, 4096)
+        require_few(size, MAX_EVENTS, "packets at once", 80)
+        events, heap = table(state.EVENT, size), new_heap(size)
+        events[:old] = self.net.events
+        events["next"][old:] = np.append(np.arange(old + 1, size), core["free"])
+        core["free"], core["free_count"] = old, core["free_count"] + size - old
+        for column, before in zip(heap, self._agenda.distant, strict=True):
+            column[: len(before)] = before
+        self.net = self.net._replace(events=events)
+        self._agenda = self._agenda._replace(distant=heap)
+
+    def _look_in(self) -> None:
+        self._grow()
+        core = self.net.core[0]
+        delivered = int(self.net.streams["delivered"].sum())
+        useful = core["sent"] - core["resent"]
+        if core["sent"] > _MOST_SENDS * useful + _EVENTS_AT_ONCE:
+            raise MeshwrightError(
+                f"The fabric collapsed: {core['resent']:,} packets were sent again for {useful:,} "
+                "new ones. In fabric.packet, add flow_control, congestion_control or buffer."
+            )
+        self._told = self._told or time.monotonic()  # the first slice may have compiled
+        if time.monotonic() - self._told > _PROGRESS_SECONDS:
+            self._told = time.monotonic()
+            logging.getLogger("meshwright").warning(
+                "Packets: %.0f%% delivered after %.3f ms of the fabric's time.",
+                100 * delivered / self.net.parts["size"].sum(),
+                self.now * 1e3,
+            )
+
+    def _widen_bins(self) -> None:
+        series = self.net.series.reshape(-1, BINS)
+        pairs = series.reshape(len(series), -1, 2)
+        depth, carried = pairs["depth"].max(axis=2), pairs["carried"].sum(axis=2)
+        series[:] = 0
+        series["depth"][:, : BINS // 2], series["carried"][:, : BINS // 2] = depth, carried
+        self.net.core["bin_shift"] += 1
+
+    def _mending_time(self) -> int:
+        if not self._unmended:
+            return _LAST_TICK + 1
+        return int(ticks(self._unmended[0].time + self.figures.reroute_time))
+
+    def _mend(self) -> None:
+        self._unmended.pop(0)
+        failed = np.zeros(self.cabling.links, dtype=bool)
+        for failure in self._failures[: len(self._failures) - len(self._unmended)]:
+            failed[failure.ports] = True
+        detours, parts = Detours(self._router, failed), self.net.parts
+        for index in np.unique(parts["stream"][parts["left"] > 0]).tolist():
+            self.pairs[index] = detours.reroute(self.pairs[index], index)
+            self.net.streams["route"][index] = self.pairs[index].route
+        self._routes = self._router.table.arrays()
+
+    def _deadlock(self) -> str:
+        """Follow the lanes that wait for one another until one comes round again."""
+        net, width = self.net, int(self.net.law["lanes"][0])
+        waits_for: dict[int, int] = {}
+        for lane in np.flatnonzero(net.lanes["head"] >= 0).tolist():
+            slot = net.lanes["head"][lane]
+            while slot >= 0:
+                waits_for[int(net.events["lane"][slot])] = lane
+                slot = net.events["next"][slot]
+        seen: dict[int, int] = {}
+        lane = next(iter(waits_for.values()), -1)
+        while lane in waits_for and lane not in seen:
+            seen[lane], lane = len(seen), waits_for[lane]
+        cycle = [one // width for one in list(seen)[seen.get(lane, 0) :]]
+        names = "; ".join(self.cabling.fabric.links.describe(port) for port in cycle[:8])
+        by_pause = bool(cycle) and net.ports["mode"][cycle[0]] == state.PFC
+        return (
+            f"{'PFC' if by_pause else 'Credit'} deadlock after {self.now * 1e6:,.1f} us, with "
+            f"{net.core['awaited'][0]:,} message(s) undelivered. These {len(cycle)} links wait for "
+            f"one another: {names}. Raise fabric.packet.virtual_lanes, or the buffer."
+        )
