@@ -47,7 +47,9 @@ def like_htsim(gpus, transport, ports=8, seed=0, **fabric):
 
 
 def flows(src, dst, size, start=0.0, classes=0):
-    src, dst, size, start, classes = np.broadcast_arrays(np.atleast_1d(src), dst, size, start, classes)
+    src, dst, size, start, classes = np.broadcast_arrays(
+        np.atleast_1d(src), dst, size, start, classes
+    )
     return Flows(src.copy(), dst.copy(), size.astype(float), start.astype(float), classes.copy())
 
 
