@@ -5,16 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Unpack
 
+from meshwright.api.inputs import parse_flags
 from meshwright.api.lookup import ModelLike
 from meshwright.api.setup import JobOptions, load_setup
 from meshwright.cluster.loading import ClusterLike
 from meshwright.documents.files import PathLike
 from meshwright.errors import InputError
 from meshwright.planner.search import Plans, search
+from meshwright.planner.shrinking import search_around_damage
 from meshwright.program.partition import Partition
 from meshwright.program.plan_file import Setup, write_plan
 from meshwright.program.rules import complete_layout
-from meshwright.simulation.step import Simulation, simulate_step
+from meshwright.resilience.noise import Variation, simulate_varied
+from meshwright.simulation.step import Simulation
 
 MAX_TOP = 50
 
@@ -24,18 +27,27 @@ def simulate(
     cluster: ClusterLike | None = None,
     *,
     mode: str = "fast",
+    jitter: float | None = None,
+    link_jitter: float | None = None,
+    gpu_spread: float | None = None,
+    neighbours: float | None = None,
+    steps: int | None = None,
+    blame: bool | None = None,
     output: PathLike | None = None,
     **options: Unpack[JobOptions],
 ) -> Simulation:
     """Time one training step of a layout on every link of a cluster.
 
     Without `cluster`, `model` is a plan file. An omitted degree is 1, and data parallelism takes
-    the rest. A layout that is too large comes back with `fits` false. Raises InputError.
+    the rest. A layout that is too large comes back with `fits` false. With jitter, times are
+    the mean of `steps` steps. Raises InputError.
     """
+    given = locals()
+    variation = parse_flags(Variation, {key: given[key] for key in Variation.model_fields})
     setup = load_setup(model, cluster, options)
     layout = complete_layout(setup.workload, setup.choices)
     result = _annotated(
-        simulate_step(Partition.of(setup.workload, layout), setup.cluster, mode), setup
+        simulate_varied(Partition.of(setup.workload, layout), setup.cluster, variation, mode), setup
     )
     _save(output, setup, result)
     return result
@@ -56,7 +68,9 @@ def plan(
     if not 1 <= top <= MAX_TOP:
         raise InputError("is out of range", field="--top", value=top, remedy=f"Use 1 to {MAX_TOP}.")
     setup = load_setup(model, cluster, options)
-    found = search(setup.workload, setup.cluster, setup.choices, top)
+    setup.cluster.fabric.hosts_for(options.get("gpus") or 1)
+    find = search if options.get("gpus") else search_around_damage
+    found = find(setup.workload, setup.cluster, setup.choices, top)
     found = replace(found, plans=[_annotated(result, setup) for result in found.plans])
     _save(output, setup, found.plans[0])
     return found
@@ -71,4 +85,6 @@ def _save(output: PathLike | None, setup: Setup, result: Simulation) -> None:
         predicted = {
             key: getattr(result, key) for key in ("step_time_s", "mfu", "peak_memory_bytes")
         }
-        write_plan(output, setup, result.layout, predicted)
+        write_plan(
+            output, replace(setup, workload=result.partition.workload), result.layout, predicted
+        )

@@ -15,6 +15,18 @@ def _flag(kind: type, help: str, metavar: str | None = None) -> Any:
     return Annotated[kind | None, Option(help=help, metavar=metavar)]
 
 
+VARIATION = {
+    "jitter": _flag(float, "Each pass's compute time varies by this share (one deviation)."),
+    "link_jitter": _flag(
+        float, "Each link's time varies by this share. [default: with jitter, the transport's]"
+    ),
+    "gpu_spread": _flag(float, "GPUs differ in speed by this share, alike in every step."),
+    "neighbours": _flag(float, "Other jobs keep all other NICs busy for this share of the time."),
+    "steps": _flag(int, "Steps to draw with jitter. [default: 32, or fewer for a large job]"),
+    "blame": Annotated[
+        bool | None, Option("--blame/--no-blame", help="Simulate again to find what is at fault.")
+    ],
+}
 _RUN = {
     "days": _flag(float, "The length of the run. [default: until --tokens, or 30]"),
     "tokens": _flag(str, "Find the days, energy and cost to train so many, such as 15T.", "N"),

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from meshwright.cli.options import COMMON, JOB, LAYOUT, Cluster, Model, Output, with_flags
+from meshwright.cli.resilience import VARIATION
 from meshwright.cli.running import run
 
 
@@ -28,7 +29,7 @@ def plan(
     run("plan", "training.show_plans", arguments | flags, "Searching layouts")
 
 
-@with_flags(JOB, LAYOUT, COMMON)
+@with_flags(JOB, LAYOUT, VARIATION, COMMON)
 def simulate(
     model: Annotated[str, Argument(metavar="MODEL|PLAN", help="A model, or a plan file alone.")],
     cluster: Annotated[

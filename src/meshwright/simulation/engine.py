@@ -14,6 +14,7 @@ from meshwright.arrays import Floats, Ints, Number
 from meshwright.compiled import inlined, lean_kernel
 from meshwright.network.heap import first_key, pop, put
 from meshwright.network.sharing import Sharing, begin, finish, is_stale, solve
+from meshwright.simulation.jitter import Noise, overrun
 
 WORK, START, WAIT, WAIT_OWN, RECEIVE = range(5)
 _BURST = 0.2
@@ -75,16 +76,18 @@ def run(
     sharing: Sharing,
     seconds_per_entry: float,
     horizon: float,
+    noise: Noise | None,
 ) -> None:
     """Rates are solved after each change while the cost of solving keeps within its allowance.
 
-    Past that, changes wait and are solved together.
+    Past that, changes wait and are solved together. Without `noise`, its code is compiled away.
     """
     due, paid_until = np.inf, -np.inf
     while True:
         while cells.runnable[-1]:
             cells.runnable[-1] -= 1
-            _advance(code, cells, queues, sharing, np.int64(cells.runnable[cells.runnable[-1]]))
+            cell = np.int64(cells.runnable[cells.runnable[-1]])
+            _advance(code, cells, queues, sharing, cell, noise)
         if not sharing.events.size[0]:
             return
         now = first_key(sharing.events)
@@ -105,12 +108,16 @@ def run(
 
 
 @inlined
-def _advance(code: Code, cells: Cells, queues: Queues, sharing: Sharing, cell: Number) -> None:
+def _advance(
+    code: Code, cells: Cells, queues: Queues, sharing: Sharing, cell: Number, noise: Noise | None
+) -> None:
     at, clock = cells.next[cell], cells.clock[cell]
     while at < cells.end[cell]:
         kind, slot = code.kind[at], code.slot[at]
         if kind == WORK:
             clock += cells.segment_seconds[cells.first_segment[cell] + slot]
+            if noise is not None:
+                clock += overrun(noise, cell, at, cells.first_segment[cell] + slot)
         elif kind == START:
             for column in range(cells.columns[slot], cells.columns[slot + 1]):
                 demand = np.int64(cells.demand_at[cell, column])

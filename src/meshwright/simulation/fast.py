@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from meshwright.program.ranks import CAUSES
 from meshwright.program.steps import Channel, Exchange, Run
 from meshwright.simulation import engine
 from meshwright.simulation.ensemble import Ensemble
+from meshwright.simulation.jitter import Jitter, Noise
 from meshwright.simulation.lowering import StageCode, StageLowering, segment_seconds
 from meshwright.simulation.timeline import Timeline
 from meshwright.simulation.timing import BREAKDOWN, PassTimer
@@ -33,8 +34,14 @@ class Effort:
 
 
 def run_fast(
-    program: Program, timer: PassTimer, channels: list[Channel], ensemble: Ensemble, effort: Effort
+    program: Program,
+    timer: PassTimer,
+    channels: list[Channel],
+    ensemble: Ensemble,
+    effort: Effort,
+    jitter: Jitter | None = None,
 ) -> Timeline:
+    """With `jitter`, alike cells must not have been folded."""
     slots = {channel: 2 * index for index, channel in enumerate(channels)}
     members = [np.flatnonzero(ensemble.stage == stage) for stage in range(len(program.stages))]
     contended = [_contended(channels, ensemble, own) for own in members]
@@ -53,7 +60,10 @@ def run_fast(
     horizon = float(causes.sum(axis=1).max())
     allowance = effort.solved_entries * (1 + len(ensemble.usage.link) / 2e6)
     sharing = new_sharing(ensemble.usage, ensemble.pace, ensemble.links)
-    engine.run(code, cells, _queues(ensemble, codes), sharing, horizon / allowance, horizon)
+    noise = jitter and _noise(jitter, program, codes, slots, ensemble, cells)
+    engine.run(code, cells, _queues(ensemble, codes), sharing, horizon / allowance, horizon, noise)
+    if noise:
+        causes[:, BREAKDOWN.index("compute")] += noise.added
     assert (cells.next == cells.end).all(), "the program deadlocked"
     end = float(cells.clock.max())
     for channel, slot in slots.items():
@@ -87,6 +97,30 @@ def _slices(
             whole += len(cells) * times * held.total()
             gathered += len(cells) * times * len(held)
     return None if whole <= effort.exchanges else max(1, effort.exchanges // gathered)
+
+
+def _noise(
+    jitter: Jitter,
+    program: Program,
+    codes: list[StageCode],
+    slots: dict[Channel, int],
+    ensemble: Ensemble,
+    cells: engine.Cells,
+) -> Noise:
+    """What varies of a segment is what grows when its cell computes more slowly."""
+    slower = replace(ensemble, slowdown=ensemble.slowdown * (1 + jitter.spread))
+    seconds = [
+        segment_seconds(code, slots, slower, np.flatnonzero(ensemble.stage == stage))[0].ravel()
+        for stage, code in enumerate(codes)
+    ]
+    actions = [np.searchsorted(c.action_bounds, np.arange(len(c.kind)), "right") for c in codes]
+    return Noise(
+        excess=jitter.quantiles(program.partition.layout.gpus // len(ensemble.stage)),
+        seed=jitter.seed,
+        action=np.concatenate(actions),
+        varying=(np.concatenate(seconds) - cells.segment_seconds) / jitter.spread,
+        added=np.zeros(len(ensemble.stage)),
+    )
 
 
 def _code(codes: list[StageCode]) -> engine.Code:

@@ -22,6 +22,7 @@ from meshwright.program.compiler import Program
 from meshwright.program.ranks import CAUSES
 from meshwright.program.steps import Channel, Run, Start
 from meshwright.simulation.channels import Wired
+from meshwright.simulation.jitter import Jitter
 from meshwright.simulation.timeline import Timeline
 from meshwright.simulation.timing import BREAKDOWN, Hold, PassTimer
 
@@ -77,9 +78,14 @@ class PlainSimulation:
         self.causes: dict[str, float] = defaultdict(float)
         self.ends: list[float] = []
 
-    def run(self, slowdown: Floats) -> Timeline:
+    def run(self, slowdown: Floats, jitter: Jitter | None = None) -> Timeline:
         for (stage, seat), factor in np.ndenumerate(slowdown):
-            self._resume(self._rank(stage, seat, float(factor)))
+            own = self.program.stages[stage]
+            factors = np.full(len(own.action_bounds) + 1, factor)
+            if jitter:
+                factors *= jitter.factors(stage * slowdown.shape[1] + seat, len(factors))
+            actions = np.searchsorted(own.action_bounds, np.arange(len(own.steps)), "right")
+            self._resume(self._rank(stage, seat, factors[actions].tolist()))
         solved_for: list[int] = []
         speeds: Floats = np.zeros(0)
         while self.agenda or self.remaining:
@@ -109,7 +115,7 @@ class PlainSimulation:
             float(max(self.ends)), {c: float(self.causes[c] / slowdown.size) for c in BREAKDOWN}, []
         )
 
-    def _rank(self, stage: int, seat: int, slowdown: float) -> Process:
+    def _rank(self, stage: int, seat: int, slowdowns: list[float]) -> Process:
         issued: Counter[int] = Counter()
 
         def queue_of(channel: Channel, sender: int = stage) -> int:
@@ -121,7 +127,7 @@ class PlainSimulation:
             issued[index] += 1
             return index
 
-        for step in self.program.stages[stage].steps:
+        for step, slowdown in zip(self.program.stages[stage].steps, slowdowns, strict=True):
             if isinstance(step, Run):
                 for item in (item for done in step.passes for item in self.timer.timed(done)):
                     if isinstance(item, Hold):

@@ -20,6 +20,8 @@ from meshwright.simulation.channels import Seating, Wired, channel_usage, find_c
 from meshwright.simulation.ensemble import build_ensemble
 from meshwright.simulation.error_range import ErrorRange, error_range
 from meshwright.simulation.fast import Effort, run_fast
+from meshwright.simulation.findings import Culprit, StepTimes
+from meshwright.simulation.jitter import Jitter
 from meshwright.simulation.links import (
     Bottleneck,
     BusyLink,
@@ -67,6 +69,8 @@ class Simulation(Result):
     """The GPU of each rank."""
     link_utilization: Floats = field(metadata=DETAIL, repr=False, compare=False)
     timeline: Timeline = field(metadata=DETAIL, repr=False, compare=False)
+    step_times: StepTimes | None = None
+    blame: tuple[Culprit, ...] = ()
 
 
 def simulate_step(
@@ -75,6 +79,7 @@ def simulate_step(
     mode: str = "fast",
     gpu_slowdown: Floats | None = None,
     effort: Effort | None = None,
+    jitter: Jitter | None = None,
 ) -> Simulation:
     """`gpu_slowdown` multiplies the compute time of each GPU, in place of its faults'."""
     require_choice("--mode", mode, MODES)
@@ -89,10 +94,11 @@ def simulate_step(
     timer = PassTimer(partition.workload.kernels, _typical(wired))
     if mode == "plain":
         by_group = wire_channels(seating, usage, cells=None)
-        timeline = PlainSimulation(program, timer, by_group, cluster.fabric).run(slowdown)
+        timeline = PlainSimulation(program, timer, by_group, cluster.fabric).run(slowdown, jitter)
     else:
-        ensemble = fold_alike(build_ensemble(partition, cluster.fabric, wired, cells, slowdown))
-        timeline = run_fast(program, timer, list(wired), ensemble, effort or Effort())
+        ensemble = build_ensemble(partition, cluster.fabric, wired, cells, slowdown)
+        ensemble = ensemble if jitter else fold_alike(ensemble)
+        timeline = run_fast(program, timer, list(wired), ensemble, effort or Effort(), jitter)
     return _summarize(partition, seating, wired, timeline, float(slowdown.max()))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from meshwright.cli.views.network import show_tiers
+from meshwright.cli.views.stragglers import show_stragglers
 from meshwright.cli.views.text import bar, heading, say, table
 from meshwright.planner.search import Plans
 from meshwright.program.layout import Layout
@@ -61,6 +62,7 @@ def show_simulation(result: Simulation) -> None:
         f"{result.tokens_per_s:,.0f} tokens a second"
     )
     _show_range(result, "It")
+    show_stragglers(result)
     _show_details(result, "Where")
 
 

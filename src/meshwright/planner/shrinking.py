@@ -1,0 +1,84 @@
+"""Planning on a damaged cluster: how many GPUs to use, so that the global batch still divides."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from meshwright.cluster.assembly import Cluster
+from meshwright.errors import InputError
+from meshwright.planner.search import Plans, search
+from meshwright.planner.shortlist import Shortlist
+from meshwright.planner.space import Space
+from meshwright.program.job import Workload
+from meshwright.program.layout import Choices
+
+_SHALLOW = 8
+_TRIED = (3, 2, 1)
+"""The largest sizes that are estimated: of any pipeline, of a shallow one, and of none forced."""
+
+
+def search_around_damage(workload: Workload, cluster: Cluster, fixed: Choices, top: int) -> Plans:
+    """The best of using all that works, and of leaving out what is slow as well."""
+    damage = cluster.fabric.damage
+    if damage is None:
+        return search(workload, cluster, fixed, top)
+    cluster.fabric.hosts_for(1)
+    nodes = np.arange(cluster.gpus) // cluster.fabric.hosts.gpus_per_node
+    slow = np.isin(nodes, nodes[damage.slowdown > 1])
+    pools = {
+        int(np.count_nonzero(damage.usable & ~left))
+        for left in (~damage.usable, slow, damage.impaired)
+    }
+    sizes = {_best_size(workload, cluster, fixed, pool) for pool in pools if pool}
+    found, errors = [], []
+    for gpus in sorted(sizes, reverse=True):
+        try:
+            found.append(search(_resized(workload, gpus), cluster, fixed, top))
+        except InputError as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    best = min(found, key=lambda plans: plans.plans[0].step_time_s)
+    gpus = best.plans[0].job.gpus
+    note = f"The job keeps its global batch on {gpus:,} of the {cluster.gpus:,} GPUs."
+    notes = [note] * (gpus < cluster.gpus)
+    return replace(best, plans=[replace(own, notes=(*own.notes, *notes)) for own in best.plans])
+
+
+def _best_size(workload: Workload, cluster: Cluster, fixed: Choices, pool: int) -> int:
+    if pool == cluster.gpus:
+        return pool
+    per_node = cluster.fabric.hosts.gpus_per_node
+    pinned = math.prod(degree or 1 for degree in (fixed.tp, fixed.cp, fixed.pp, fixed.dp))
+    stride = math.lcm(per_node, pinned, fixed.ep or 1)
+    forced = {
+        n: _forced_stages(workload, fixed, n) for n in range(pool - pool % stride, 0, -stride)
+    }
+    layers = len(workload.model.layers)
+    sizes: set[int] = set()
+    for most, count in zip((layers, min(layers, _SHALLOW), 1), _TRIED, strict=True):
+        sizes.update(
+            [n for n, stages in forced.items() if stages <= (1 if fixed.pp else most)][:count]
+        )
+    estimates = {}
+    for gpus in sorted(sizes):
+        shortlist = Shortlist(Space(_resized(workload, gpus), cluster, fixed), 1)
+        shortlist.fill()
+        estimates[gpus] = min((own.estimate for own in shortlist.candidates), default=math.inf)
+    # Where no size works, the search at the largest says why.
+    return min(estimates, key=lambda gpus: (estimates[gpus], -gpus), default=pool)
+
+
+def _forced_stages(workload: Workload, fixed: Choices, gpus: int) -> int:
+    """The factor of a size that neither the batch, the heads nor the sequence can take."""
+    job, heads = workload.job, workload.model.layers[0].mixer.heads
+    batch = job.global_batch // (fixed.micro_batch or 1)
+    degrees = (fixed.dp or batch, fixed.tp or heads, fixed.cp or 2, fixed.pp or 1)
+    return gpus // math.gcd(gpus, math.prod(degrees))
+
+
+def _resized(workload: Workload, gpus: int) -> Workload:
+    return replace(workload, job=workload.job.model_copy(update={"gpus": gpus}))
