@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from meshwright.api.collectives import time_collective
     from meshwright.api.facility import describe_fabric
     from meshwright.api.flows import simulate_traffic
+    from meshwright.api.importing import import_files
     from meshwright.api.lookup import list_catalog, load_model
     from meshwright.api.resilience import estimate_goodput, rank_failures
     from meshwright.api.running import run
@@ -26,6 +27,7 @@ _HOMES = {
     "describe_fabric": "facility",
     "estimate_goodput": "resilience",
     "fit_profiles": "validation",
+    "import_files": "importing",
     "list_catalog": "lookup",
     "load_model": "lookup",
     "plan": "training",
@@ -44,6 +46,7 @@ __all__ = [
     "describe_fabric",
     "estimate_goodput",
     "fit_profiles",
+    "import_files",
     "list_catalog",
     "load_model",
     "plan",

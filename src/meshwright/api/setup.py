@@ -14,6 +14,7 @@ from meshwright.errors import InputError, require_choice
 from meshwright.model.architecture import Model
 from meshwright.program.job import Job
 from meshwright.program.layout import Choices
+from meshwright.program.nodelist import keep_to
 from meshwright.program.plan_file import Setup, make_workload, read_plan
 
 DEFAULT_SEQ_LEN = 4096
@@ -34,6 +35,7 @@ class JobOptions(TypedDict, total=False):
     software: str | None
     features: Sequence[str] | None
     launcher: str | None
+    nodelist: str | None
     expert_imbalance: float | None
     mtp_layers: int | None
     tp: int | None
@@ -86,7 +88,9 @@ def load_setup(model: ModelLike, cluster: ClusterLike | None, options: Mapping[s
         setup = replace(saved, choices=Choices.parse(kept | choices.fixed()))
         return _with_job(setup, saved.workload.model, saved.workload.job.to_dict() | job, given)
     found, placed = as_model(model), find_cluster(cluster, catalog, job.get("gpus"), seed or 0)
-    job, notes = _complete_job(found, {"gpus": placed.gpus} | job)
+    placed = keep_to(placed, job.get("nodelist"))
+    size = len(placed.fabric.hosts_for(0)) if "nodelist" in job else placed.gpus
+    job, notes = _complete_job(found, {"gpus": size} | job)
     workload = make_workload(found, parse_flags(Job, job), placed, catalog)
     return _with_job(Setup(workload, placed, choices, catalog, notes), found, job, given)
 
@@ -95,7 +99,8 @@ def _with_job(setup: Setup, model: Model, job: dict[str, Any], given: Mapping[st
     if "mtp_layers" in given:
         model = parse_flags(Model, model.to_dict() | {"mtp_layers": given["mtp_layers"]})
     workload = make_workload(model, parse_flags(Job, job), setup.cluster, setup.catalog)
-    return replace(setup, workload=workload)
+    cluster = keep_to(setup.cluster, workload.job.nodelist, workload.job.gpus)
+    return replace(setup, workload=workload, cluster=cluster)
 
 
 def _complete_job(model: Model, job: dict[str, Any]) -> tuple[dict[str, Any], tuple[str, ...]]:

@@ -12,7 +12,16 @@ from typing import Annotated
 
 import typer
 
-from meshwright.cli import facility, lookup, network, resilience, runtime, training, validation
+from meshwright.cli import (
+    facility,
+    importing,
+    lookup,
+    network,
+    resilience,
+    runtime,
+    training,
+    validation,
+)
 from meshwright.cli.running import report_usage_error
 from meshwright.version import VERSION
 
@@ -38,6 +47,7 @@ for command in (
     lookup.catalog,
 ):
     app.command()(command)
+app.command("import")(importing.import_files)
 
 
 def _print_version(wanted: bool) -> None:

@@ -51,6 +51,9 @@ JOB = {
     "launcher": Annotated[
         str | None, Option(help="Keep to the rules of megatron, torchtitan or any.")
     ],
+    "nodelist": Annotated[
+        str | None, Option(help="The hosts that the job was granted, such as gpu[01-08,12].")
+    ],
     "expert_imbalance": Annotated[
         float | None, Option(help="The busiest expert rank's tokens over the mean. [default: 1]")
     ],

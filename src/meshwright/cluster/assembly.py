@@ -10,6 +10,8 @@ from meshwright.cluster import clos_networks, dragonfly_networks
 from meshwright.cluster.building import house
 from meshwright.cluster.document import ClusterSpec
 from meshwright.cluster.faults import apply_faults
+from meshwright.cluster.host_names import host_names
+from meshwright.cluster.imported_network import imported
 from meshwright.cluster.parts import Parts, look_up_parts
 from meshwright.cluster.scale_up import DIRECT_TOPOLOGIES, build_scale_up, scale_up_notes
 from meshwright.cluster.site_networks import across_sites, site_notes
@@ -24,6 +26,7 @@ TOPOLOGIES: dict[str, Callable[[Parts, Hosts, Paths], tuple[Graph, Rails]]] = {
     "rail-optimized": clos_networks.rail_optimized,
     "rail-only": clos_networks.rail_only,
     "dragonfly": dragonfly_networks.dragonfly,
+    "imported": imported,
 }
 
 
@@ -47,7 +50,11 @@ class Cluster:
         if not self.fabric.scale_out.paths.hashed:
             return self
         even = _build_fabric(self.parts, Paths(), self.fabric.seed)
-        return Cluster(self.parts, replace(even, cable_delays=self.fabric.cable_delays), self.notes)
+        return Cluster(
+            self.parts,
+            replace(even, cable_delays=self.fabric.cable_delays, granted=self.fabric.granted),
+            self.notes,
+        )
 
 
 def assemble(spec: ClusterSpec, catalog: Catalog, seed: int = 0) -> Cluster:
@@ -55,6 +62,7 @@ def assemble(spec: ClusterSpec, catalog: Catalog, seed: int = 0) -> Cluster:
     require_choice("fabric.topology", parts.topology, [*TOPOLOGIES, *DIRECT_TOPOLOGIES])
     if parts.topology != "dragonfly":
         dragonfly_networks.refuse_dragonfly_keys(spec.fabric)
+    host_names(spec, parts.system.gpus_per_node)  # refuses names that do not match the nodes
     hashed = parts.routing == "ecmp"
     fabric = _build_fabric(parts, Paths(hashed, spec.fabric.queue_pairs if hashed else 1), seed)
     parts, fabric = house(parts, fabric, catalog)

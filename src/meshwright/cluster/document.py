@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from meshwright.catalog.hardware import Axes, Routing
 from meshwright.catalog.packets import PacketFigures
 from meshwright.cluster.fault_spec import Fault
+from meshwright.cluster.imported_spec import NetworkSpec
 from meshwright.cluster.site_keys import EqualSites, SitesSpec
 from meshwright.cluster.storage_spec import StorageSpec
 from meshwright.documents.schema import Count, Document, Index, Ratio, reject
@@ -72,6 +73,8 @@ class FabricSpec(Document):
     """The tori into which circuit switches cut the pod."""
     spare_cubes: Index = 0
     failed_cubes: Annotated[tuple[Index, ...], BeforeValidator(_as_list)] = ()
+    network: NetworkSpec | None = None
+    """The hosts and cables of an imported topology."""
 
 
 class ClusterSpec(Document):
@@ -81,6 +84,8 @@ class ClusterSpec(Document):
     """Where the description comes from."""
     system: CatalogEntry
     gpus: Annotated[Count, Field(le=MAX_GPUS)]
+    hosts: str | None = None
+    """The nodes' names in order, as a Slurm list."""
     fabric: FabricSpec = Field(default_factory=FabricSpec)
     sites: SitesSpec | None = None
     facility: CatalogEntry | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from meshwright.errors import InputError
@@ -49,6 +50,13 @@ def write_text(path: PathLike, text: str) -> None:
     except OSError as error:
         problem = f"cannot be written ({error.strerror})"
         raise _file_error(path, problem, "Choose a file in a folder you can write to.") from None
+
+
+def refuse_overwriting(output: PathLike | None, inputs: Iterable[PathLike]) -> None:
+    for path in inputs if output is not None and is_file(output) else ():
+        if is_file(path) and os.path.samefile(path, output or ""):
+            remedy = "Write to another file."
+            raise InputError("is also read", field="--output", value=output, remedy=remedy)
 
 
 def _replace(target: Path, text: str) -> None:

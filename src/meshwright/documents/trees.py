@@ -12,6 +12,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.representer import SafeRepresenter
 
 from meshwright.documents.files import PathLike, read_text, write_text
 from meshwright.errors import InputError
@@ -58,7 +59,7 @@ class Tree:
 def read_tree(path: PathLike) -> Tree:
     file = os.fspath(path)
     text = read_text(path, MAX_TREE_BYTES)
-    data = _parse_json(text, file) if file.lower().endswith(".json") else _parse_yaml(text, file)
+    data = _parse_json(text, file) if file.lower().endswith(".json") else parse_yaml(text, file)
     if not isinstance(data, dict):
         problem = "is empty" if data is None else "does not hold `key: value` pairs"
         raise InputError(problem, field="file", file=file, remedy="Check that the file is whole.")
@@ -70,11 +71,20 @@ def write_tree(path: PathLike, data: Mapping[str, Any]) -> None:
     write_text(path, json.dumps(data, indent=2) + "\n" if as_json else to_yaml(data))
 
 
+class _Representer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_sequence(self, tag: Any, sequence: Any, flow_style: Any = None) -> Any:
+        sentences = any(isinstance(item, str) and item.endswith(".") for item in sequence)
+        return super().represent_sequence(tag, sequence, False if sentences else flow_style)
+
+
 def to_yaml(data: Mapping[str, Any]) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.width = 100
+    yaml.Representer = _Representer
     yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.representer.ignore_aliases = lambda _: True
     stream = io.StringIO()
     yaml.dump(data, stream)
     return stream.getvalue()
@@ -89,7 +99,7 @@ def _parse_json(text: str, file: str) -> Any:
         raise _syntax_error("JSON", "too deeply nested, or a number too long", file, None) from None
 
 
-def _parse_yaml(text: str, file: str) -> Any:
+def parse_yaml(text: str, file: str) -> Any:
     try:
         if "*" in text or text.count("[") + text.count("{") + text.count("- ") > MAX_DEPTH:
             _check_extent(text, file)

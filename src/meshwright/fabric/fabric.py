@@ -47,6 +47,8 @@ class Fabric:
     """What noise and other jobs leave of each link's speed. Routing does not know of it."""
     cable_delays: Mapping[str, float] = field(default_factory=dict)
     """What the floor plan adds to the latency of each link of a tier."""
+    granted: Ints | None = None
+    """The only nodes that a job may have, in the order in which they were listed."""
 
     @property
     def gpus(self) -> int:
@@ -76,6 +78,11 @@ class Fabric:
 
     def hosts_for(self, ranks: int, choosy: bool = False) -> Ints:
         """The GPUs that a job may have. A `choosy` job keeps off slow parts too, if it can."""
+        if self.granted is not None:
+            gpus = self.hosts.gpus_of(self.granted)
+            gpus = gpus[np.isin(gpus, self.damage.hosts_for(0, False))] if self.damage else gpus
+            sound = gpus[~self.damage.impaired[gpus]] if self.damage and choosy else gpus
+            return sound if len(sound) >= ranks else gpus
         return self.damage.hosts_for(ranks, choosy) if self.damage else np.arange(self.gpus)
 
     def domain_of(self, gpus: Ints) -> Ints:

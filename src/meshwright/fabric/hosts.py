@@ -32,6 +32,10 @@ class Hosts:
     def nic_of(self, gpus: Ints) -> Ints:
         return gpus * self.nics_per_node // self.gpus_per_node
 
+    def gpus_of(self, nodes: Ints) -> Ints:
+        gpus = (nodes[:, None] * self.gpus_per_node + np.arange(self.gpus_per_node)).ravel()
+        return gpus[gpus < self.gpus]
+
     def links(self) -> Links:
         paths = ("the path from GPU {} to its NIC", "the path to GPU {} from its NIC")
         blocks = [LinkBlock(HOST, self.gpus, self.link_speed, 1, 0, n.format) for n in paths]

@@ -10,6 +10,7 @@ from meshwright.arrays import Ints, offsets, runs
 from meshwright.errors import require_choice
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.torus import Torus
+from meshwright.placement.granted import best_order
 from meshwright.placement.torus_axes import along_axes
 
 STRATEGIES = ("packed", "random", "optimized")
@@ -24,6 +25,11 @@ def place(fabric: Fabric, ranks: int, strategy: str, blocks: Sequence[int] = ())
         if fabric.gpus % fabric.hosts.gpus_per_node:
             nodes[-1] = len(nodes)  # a part-filled node goes last, so that it shifts no other
         gpus = gpus[np.argsort(nodes[gpus // fabric.hosts.gpus_per_node], kind="stable")]
+    elif fabric.granted is not None:
+        if strategy == "optimized":
+            nodes = gpus[gpus % fabric.hosts.gpus_per_node == 0] // fabric.hosts.gpus_per_node
+            best = fabric.hosts.gpus_of(best_order(fabric, nodes, ranks, blocks))
+            gpus = best if len(best) >= ranks else gpus
     elif isinstance(fabric.scale_up, Torus):
         chips = along_axes(fabric.scale_up, ranks, blocks, greedy=strategy == "optimized")
         chips = chips[np.isin(chips, gpus)]

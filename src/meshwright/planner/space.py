@@ -109,6 +109,8 @@ class Space:
         return self._values("order", orders)
 
     def placements(self) -> list[str]:
+        if self.cluster.fabric.granted is not None:
+            return self._values("placement", ["optimized"])
         spare = self.cluster.gpus > self.workload.job.gpus
         # Estimates do not see slow GPUs, so on a damaged cluster ties go to keeping off them.
         both = ["optimized", "packed"] if self.cluster.fabric.damage else ["packed", "optimized"]

@@ -34,6 +34,8 @@ class Job(Document):
     """Changes to the software profile's features."""
     launcher: Literal["megatron", "torchtitan", "any"] | None = None
     """Whose rules the layout keeps; by default the software's own."""
+    nodelist: str | None = None
+    """The hosts that the job was granted. A plan file has them in the order of the ranks."""
     expert_imbalance: float = Field(default=1.0, ge=1, le=1024)
     """Tokens on the busiest expert-parallel rank over the mean."""
 

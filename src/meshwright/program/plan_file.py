@@ -18,6 +18,7 @@ from meshwright.errors import InputError
 from meshwright.model.architecture import MODEL_VERSION, Model
 from meshwright.program.job import Job, Workload
 from meshwright.program.layout import Choices, Layout
+from meshwright.program.nodelist import in_rank_order, keep_to
 
 PLAN_VERSION = 1
 
@@ -62,7 +63,7 @@ def write_plan(
     workload, parts = setup.workload, setup.cluster.parts
     document = PlanDocument(
         seed=setup.cluster.fabric.seed,
-        job=workload.job,
+        job=workload.job.model_copy(update={"nodelist": in_rank_order(setup.cluster, layout)}),
         layout=Choices.parse(layout.to_dict()),
         predicted=dict(predicted),
         cluster=parts.spec,
@@ -86,6 +87,7 @@ def read_plan(path: PathLike, catalog: Catalog, seed: int | None = None) -> Setu
         plan = PlanDocument.parse(tree.data)
         catalog = catalog.under(Tree(plan.catalog, tree.file))
         cluster = assemble(plan.cluster, catalog, plan.seed if seed is None else seed)
+        cluster = keep_to(cluster, plan.job.nodelist, plan.job.gpus)
         return Setup(
             make_workload(plan.model, plan.job, cluster, catalog), cluster, plan.layout, catalog
         )

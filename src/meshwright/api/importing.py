@@ -1,0 +1,46 @@
+"""`import`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from meshwright.api.inputs import Files, load_catalog
+from meshwright.documents.files import PathLike, read_text, refuse_overwriting
+from meshwright.errors import InputError
+from meshwright.measurements.importing import recognise
+from meshwright.measurements.importing.formats import Imported, Request, Source
+from meshwright.units import parse_ratio
+
+
+def import_files(
+    files: PathLike | Sequence[PathLike],
+    *,
+    output: PathLike | None = None,
+    system: str | None = None,
+    topology: str | None = None,
+    oversubscription: float | str | None = None,
+    catalog: Files = None,
+    calibration: Files = None,
+) -> Imported:
+    """Read other tools' files, whose format is recognised from their contents.
+
+    A topology becomes a cluster: `output` gets the file, and the result's `cluster` its contents.
+    Raises InputError.
+    """
+    paths = [files] if isinstance(files, str | os.PathLike) else list(files)
+    if not paths:
+        raise InputError("is missing", field="FILE", remedy="Name a file to import.")
+    refuse_overwriting(output, paths)
+    sources = [Source(os.fspath(path), read_text(path)) for path in paths]
+    first, *others = (recognise(source) for source in sources)
+    for source, other in zip(sources[1:], others, strict=True):
+        if other is not first:
+            problem = f"is {other.title}, and {sources[0].file} is {first.title}"
+            raise source.error(problem, "FILE", "Import each kind by itself.")
+    ratio = (
+        None if oversubscription is None else parse_ratio(oversubscription, "--oversubscription")
+    )
+    return first.read(
+        sources, Request(load_catalog(catalog, calibration), output, system, topology, ratio)
+    )

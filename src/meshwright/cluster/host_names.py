@@ -1,0 +1,64 @@
+"""The names of a cluster's nodes, and the nodes that a scheduler granted by name."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import numpy as np
+
+from meshwright.arrays import Ints, ceil_div
+from meshwright.cluster.document import ClusterSpec
+from meshwright.documents.hostlists import compress_names, expand_names
+from meshwright.errors import InputError, shorten
+
+
+def host_names(spec: ClusterSpec, gpus_per_node: int) -> list[str]:
+    """In the order of the nodes; empty if the file names none."""
+    network = spec.fabric.network
+    if network is not None:
+        if spec.hosts is not None or spec.fabric.topology != "imported":
+            remedy = "Use it with `topology: imported` and without `hosts`, or remove it."
+            raise InputError("lists a whole network", field="fabric.network", remedy=remedy)
+        names = [name for group in network.host_groups() for name in group]
+    elif spec.hosts is None:
+        return []
+    else:
+        names = expand_names(spec.hosts, "hosts")
+    _refuse_repeats(names, "fabric.network.hosts" if network else "hosts")
+    whole = network is None or spec.gpus % gpus_per_node == 0
+    if len(names) != ceil_div(spec.gpus, gpus_per_node) or not whole:
+        raise InputError(
+            f"is not the {len(names):,} named hosts times {gpus_per_node} GPUs",
+            field="gpus",
+            value=spec.gpus,
+            remedy=f"Use {len(names) * gpus_per_node}. For a smaller job, add --gpus N.",
+        )
+    return names
+
+
+def nodes_named(nodelist: str, names: list[str]) -> Ints:
+    """The node of each name in a Slurm list, in the list's order."""
+    if not names:
+        raise InputError(
+            "names hosts, and this cluster's have no names",
+            field="--nodelist",
+            remedy="Use a file from `meshwright import`, or add `hosts: node[001-128]` to yours.",
+        )
+    wanted = expand_names(nodelist, "--nodelist")
+    _refuse_repeats(wanted, "--nodelist")
+    numbers = {name: node for node, name in enumerate(names)}
+    unknown = [name for name in wanted if name not in numbers]
+    if unknown or not wanted:
+        raise InputError(
+            "is not in the cluster" if unknown else "is empty",
+            field="--nodelist",
+            value=compress_names(unknown) or None,
+            remedy=f"Use the cluster file's names: {shorten(compress_names(names))}",
+        )
+    return np.array([numbers[name] for name in wanted])
+
+
+def _refuse_repeats(names: list[str], field: str) -> None:
+    for name, times in Counter(names).most_common(1):
+        if times > 1:
+            raise InputError("is listed twice", field=field, value=name, remedy="List it once.")

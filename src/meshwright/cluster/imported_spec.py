@@ -1,0 +1,46 @@
+"""The part of a cluster file that lists a real network, host by host and cable by cable."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from meshwright.documents.hostlists import MAX_NAMES, expand_names
+from meshwright.documents.schema import Count, Document, PortSpeed
+
+_LISTED = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+class HostGroup(Document):
+    """Hosts that are plugged in alike. One switch or speed stands for all of a host's NICs."""
+
+    names: str
+    nics: Annotated[tuple[str, ...], _LISTED]
+    """The switch of each NIC, in the order of the GPUs."""
+    speed: Annotated[tuple[PortSpeed, ...], _LISTED] | None = None
+    """By default the system's `nic`."""
+
+
+class Cables(Document):
+    """`count` cables from a switch to each of some others."""
+
+    switch: str
+    to: str
+    count: Count = 1
+    speed: PortSpeed | None = None
+
+
+class NetworkSpec(Document):
+    assumptions: tuple[str, ...] = ()
+    """What the source did not say. For the reader."""
+    hosts: tuple[HostGroup, ...] = Field(min_length=1)
+    cables: tuple[Cables, ...] = ()
+
+    def host_groups(self) -> list[list[str]]:
+        groups = []
+        room = MAX_NAMES
+        for index, group in enumerate(self.hosts):
+            groups.append(expand_names(group.names, f"fabric.network.hosts.{index}.names", room))
+            room -= len(groups[-1])
+        return groups

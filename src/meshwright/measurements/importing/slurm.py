@@ -1,0 +1,142 @@
+"""Slurm's topology.conf and topology.yaml, read into entries."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from meshwright.documents.trees import parse_yaml
+from meshwright.errors import InputError, suggest
+from meshwright.measurements.importing.formats import Format, Imported, Request, Source, only
+from meshwright.measurements.importing.slurm_trees import Entries, survey_entries
+from meshwright.measurements.importing.surveys import conclude
+
+_CONF_LINE = re.compile(r"^[ \t]*+(SwitchName|BlockName)[ \t]*+=", re.I | re.M)
+_YAML_LINE = re.compile(
+    r"^[ \t]*+-[ \t]++topology[ \t]*+:|^[ \t]++cluster_default[ \t]*+:", re.I | re.M
+)
+_PAIR = re.compile(r'\s*+(\w++)\s*+=\s*+(?:"([^"]*+)"|((?:[^\s,]|,\s*+(?!\w++\s*=)|,)*+))')
+_KEYS = {
+    "switchname": ("switchname", "switches", "nodes", "linkspeed"),
+    "blockname": ("blockname", "nodes"),
+    "blocksizes": ("blocksizes",),
+}
+_LISTS = {
+    "tree": ("switches", "switch"),
+    "block": ("blocks", "block"),
+    "ring": ("rings", "ring"),
+    "torus3d": ("toruses", "name"),
+}
+"""For each plugin, the key of its entries and the key of an entry's name."""
+
+
+def _read_conf(sources: Sequence[Source], request: Request) -> Imported:
+    source = only(sources)
+    if request.topology is not None:
+        raise InputError("applies to topology.yaml", field="--topology", remedy="Leave it out.")
+    plugins = {key.lower() for key in _CONF_LINE.findall(source.text)}
+    if len(plugins) > 1:
+        raise source.error("has both switches and blocks", "file", "Keep one kind, as Slurm does.")
+    entries = Entries(source, "tree" if "switchname" in plugins else "block")
+    for line, pairs in _lines(source):
+        if "blocksizes" in pairs:
+            entries.set_sizes(pairs["blocksizes"].split(","), line)
+        else:
+            name = pairs.get("switchname", pairs.get("blockname", ""))
+            entries.add(name, pairs.get("nodes", ""), pairs.get("switches", ""), line)
+            entries.speeds_given |= "linkspeed" in pairs
+    facts, survey = survey_entries(entries, request)
+    return conclude(source, request, f"Slurm topology.conf, {entries.plugin}", facts, survey)
+
+
+def _lines(source: Source) -> Iterator[tuple[int, dict[str, str]]]:
+    pieces: list[str] = []
+    for number, raw in enumerate([*source.text.split("\n"), ""], 1):
+        pieces.append(raw.partition("#")[0].strip())
+        if pieces[-1].endswith("\\"):
+            pieces[-1] = pieces[-1][:-1]
+            continue
+        text, pieces = "".join(pieces), []
+        pairs, place = {}, 0
+        while place < len(text):
+            match = _PAIR.match(text, place)
+            if not match:
+                remedy = "Write Key=value pairs. Paste the text of an Include in its place."
+                raise source.error(
+                    "is not understood", "line", remedy, number, text[place:].strip()
+                )
+            key, place = match[1].lower(), match.end()
+            known = _KEYS.get(next(iter(pairs), key), ())
+            if key not in known or key in pairs:
+                problem = "is given twice" if key in pairs else "is not a key that goes here"
+                remedy = "Keep one." if key in pairs else suggest(key, known or _KEYS)
+                raise source.error(problem, match[1], remedy, number)
+            pairs[key] = match[2] or match[3] or ""
+        if pairs:
+            yield number, pairs
+
+
+def _read_yaml(sources: Sequence[Source], request: Request) -> Imported:
+    source = only(sources)
+    listed = _mappings(source, parse_yaml(source.text, source.file), "file")
+    found = {str(item.get("topology")): _entries(source, item) for item in listed}
+    if len(found) < len(listed):
+        raise source.error("is the name of two", "topology", "Give each its own name.")
+    defaults = [str(item.get("topology")) for item in listed if item.get("cluster_default") is True]
+    name = request.topology or next(iter([*defaults, *found]), "")
+    if name not in found:
+        raise source.error("is not in the file", "--topology", suggest(name, found), value=name)
+    if found[name].plugin == "flat":
+        remedy = "Choose another with --topology, or use a catalog system with --gpus N."
+        raise source.error("is flat, and so names no hosts", "topology", remedy, value=name)
+    facts, survey = survey_entries(found[name], request)
+    facts["topologies"] = [
+        {
+            "name": key,
+            "plugin": entries.plugin,
+            "entries": len(entries.nodes),
+            "hosts": len({host for hosts in entries.nodes.values() for host in hosts}),
+            "default": key in defaults,
+        }
+        for key, entries in found.items()
+    ]
+    if len(found) > 1 and request.topology is None:
+        survey.assumptions.insert(
+            0, f"Of the file's {len(found)} topologies this is {name}. Choose with --topology."
+        )
+    return conclude(source, request, f"Slurm topology.yaml, {found[name].plugin}", facts, survey)
+
+
+def _entries(source: Source, item: dict[str, Any]) -> Entries:
+    plugins = [key for key in (*_LISTS, "flat") if item.get(key) not in (None, False)]
+    if len(plugins) != 1:
+        remedy = f"Give it one of {', '.join(_LISTS)} and flat."
+        raise source.error("has not one plugin", "topology", remedy, value=item.get("topology"))
+    entries = Entries(source, plugins[0])
+    if entries.plugin != "flat":
+        (body,) = _mappings(source, [item[entries.plugin]], entries.plugin)
+        key, name = _LISTS[entries.plugin]
+        for entry in _mappings(source, body.get(key), key):
+            regions = _mappings(source, entry.get("regions", []), "regions")
+            nodes = ",".join(_names(part.get("nodes")) for part in (entry, *regions))
+            entries.add(_names(entry.get(name)), nodes, _names(entry.get("children")))
+        if "block_sizes" in body:
+            entries.set_sizes(_names(body["block_sizes"]).split(","))
+    return entries
+
+
+def _mappings(source: Source, value: Any, field: str) -> list[dict[str, Any]]:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        remedy = "Lay it out as in `man topology.yaml`."
+        raise source.error("does not hold `key: value` entries", field, remedy)
+    return [{str(key).lower(): inner for key, inner in item.items()} for item in value]
+
+
+def _names(value: Any) -> str:
+    listed = value if isinstance(value, list) else [] if value is None else [value]
+    return ",".join(map(str, listed))
+
+
+CONF = Format("Slurm's topology.conf", lambda text: bool(_CONF_LINE.search(text)), _read_conf)
+YAML = Format("Slurm's topology.yaml", lambda text: bool(_YAML_LINE.search(text)), _read_yaml)

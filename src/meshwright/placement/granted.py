@@ -1,0 +1,63 @@
+"""The order in which to fill the nodes that a scheduler granted, however scattered they are."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from meshwright.arrays import Ints, ceil_div, runs
+from meshwright.fabric.fabric import Fabric
+
+
+def best_order(fabric: Fabric, nodes: Ints, ranks: int, blocks: Sequence[int]) -> Ints:
+    """The nodes to use, so that boundaries cut as few blocks as can be, the innermost first.
+
+    The given order wins a tie, so an order that was saved stays as it is.
+    """
+    each = fabric.hosts.gpus_per_node
+    needed = ceil_div(ranks, each)
+    levels = [level[::each] for level in fabric.locality()]
+    sizes = sorted({math.lcm(block, each) // each for block in blocks if block < ranks} - {1})
+    sizes = [size for size in sizes if size < needed]
+    together = _by_neighbourhood(nodes, levels)
+    candidates = [nodes[:needed], together[:needed]]
+    candidates += [_carve(together, levels, size, needed) for size in sizes]
+    for inner, outer in itertools.combinations(sizes, 2):
+        parts = np.split(_carve(together, levels, outer, needed), range(outer, needed, outer))
+        candidates.append(np.concatenate([_carve(p, levels, inner, len(p)) for p in parts]))
+    return min(candidates, key=lambda order: [_cuts(order, levels, n) for n in (*sizes, needed)])
+
+
+def _by_neighbourhood(nodes: Ints, levels: list[Ints]) -> Ints:
+    """Neighbours side by side and the fullest first, so that spare nodes are the stray ones."""
+    keys = [nodes]
+    for level in levels:
+        keys += [level[nodes], -np.bincount(level[nodes])[level[nodes]]]
+    return nodes[np.lexsort(keys)]
+
+
+def _carve(nodes: Ints, levels: list[Ints], size: int, needed: int) -> Ints:
+    """Whole blocks out of each neighbourhood, then out of what those leave at the next level up."""
+    left, taken = np.arange(len(nodes)), []
+    for level in levels:
+        left = left[np.argsort(level[nodes[left]], kind="stable")]
+        counts = np.unique(level[nodes[left]], return_counts=True)[1]
+        run, place = runs(counts)
+        whole = place < (counts - counts % size)[run]
+        carved = left[whole].reshape(-1, size)
+        taken.append(carved[np.argsort(carved[:, 0])].ravel())
+        left = np.sort(left[~whole])
+    places = np.concatenate([*taken, left])[:needed]
+    # The blocks go back into the nodes' order, which keeps neighbouring blocks together.
+    first = places[np.arange(needed) // size * size]
+    first[needed - needed % size :] = len(nodes)
+    return nodes[places[np.argsort(first, kind="stable")]]
+
+
+def _cuts(order: Ints, levels: list[Ints], size: int) -> int:
+    """Boundaries that a walk through each block of this size crosses, summed over the levels."""
+    inside = np.arange(1, len(order)) % size != 0
+    return sum(int(np.count_nonzero((np.diff(level[order]) != 0) & inside)) for level in levels)

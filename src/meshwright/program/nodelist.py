@@ -1,0 +1,45 @@
+"""A job that is kept to the hosts that a scheduler granted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from meshwright.cluster.assembly import Cluster
+from meshwright.cluster.host_names import host_names, nodes_named
+from meshwright.documents.hostlists import compress_names
+from meshwright.errors import InputError
+from meshwright.placement import place
+from meshwright.program.layout import Layout
+from meshwright.program.ranks import RankGrid
+
+
+def names_of(cluster: Cluster) -> list[str]:
+    return host_names(cluster.parts.spec, cluster.fabric.hosts.gpus_per_node)
+
+
+def keep_to(cluster: Cluster, nodelist: str | None, gpus: int | None = None) -> Cluster:
+    """The cluster with only these hosts open to a job, less any that are down."""
+    if nodelist is None:
+        return cluster
+    fabric = replace(cluster.fabric, granted=nodes_named(nodelist, names_of(cluster)))
+    usable = len(fabric.hosts_for(0))
+    if usable < (gpus or 1):
+        raise InputError(
+            f"has {usable:,} working GPUs, which is too few for the job",
+            field="--nodelist",
+            value=nodelist,
+            remedy="List more hosts, or lower --gpus.",
+        )
+    return replace(cluster, fabric=fabric)
+
+
+def in_rank_order(cluster: Cluster, layout: Layout) -> str | None:
+    """The granted hosts in the order in which ranks fill them, and then the spare ones."""
+    fabric, names = cluster.fabric, names_of(cluster)
+    if fabric.granted is None:
+        return None
+    gpus = place(fabric, layout.gpus, layout.placement, RankGrid.of(layout).blocks())
+    nodes = np.concatenate([gpus // fabric.hosts.gpus_per_node, fabric.granted])
+    return compress_names(names[node] for node in dict.fromkeys(nodes.tolist()))
