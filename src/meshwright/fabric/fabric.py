@@ -88,6 +88,9 @@ class Fabric:
     def domain_of(self, gpus: Ints) -> Ints:
         return gpus // self.domain_size
 
+    def site_of(self, gpus: Ints) -> Ints:
+        return self.scale_out.site_of(self.hosts.nic_of(gpus))
+
     def locality(self) -> list[Ints]:
         """Each GPU's domain, then its neighbourhood at each level of the scale-out network."""
         gpus = np.arange(self.gpus)

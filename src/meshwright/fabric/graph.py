@@ -54,6 +54,9 @@ class Graph(ABC):
         """Each endpoint's neighbourhood at each level, from the smallest up."""
         return []
 
+    def site_of(self, endpoints: Ints) -> Ints:
+        return np.zeros_like(endpoints)
+
     def connects(self, src: Ints, dst: Ints) -> Bools:
         return np.ones(len(src), dtype=bool)
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from meshwright.arrays import divisors
 from meshwright.cluster.assembly import Cluster
@@ -42,6 +45,7 @@ class Space:
     def __init__(self, workload: Workload, cluster: Cluster, fixed: Choices) -> None:
         self.workload, self.cluster, self.fixed = workload, cluster, fixed
         self.given = fixed.fixed()
+        self._sites = 1 + int(cluster.fabric.site_of(np.array([workload.job.gpus - 1]))[0])
 
     def splits(self) -> Iterator[Split]:
         job = self.workload.job
@@ -77,19 +81,18 @@ class Space:
                 )
 
     def shardings(self, split: Split, dp: int) -> list[tuple[int, int]]:
-        """Pairs of a ZeRO stage and a shard group. Hybrid sharding keeps a group in one domain."""
+        """Pairs of a ZeRO stage and a shard group. A hybrid group keeps to a domain or a site."""
         if dp * split.cp == 1:
             return list(
                 itertools.product(self._values("zero", [1]), self._values("fsdp_group", [1]))
             )
         room = self.cluster.fabric.domain_size // (split.tp * split.cp)
         local = max((d for d in divisors(dp) if d <= room), default=1)
+        hybrids = {local, dp // math.gcd(dp, self._sites)} - {1, dp}
         return [
             (zero, group)
             for zero in self._values("zero", (1, 0, 2, 3))
-            for group in self._values(
-                "fsdp_group", [dp, local] if zero == 3 and 1 < local < dp else [dp]
-            )
+            for group in self._values("fsdp_group", [dp, *sorted(hybrids)] if zero == 3 else [dp])
         ]
 
     def recomputes(self) -> list[str]:

@@ -79,7 +79,17 @@ class Tariff:
                 straddling[: max(1, _SAMPLE_SEATS // domains.shape[1])] if len(straddling) else [0]
             )
             groups = replace(groups, gpus=groups.gpus[rows], owner=groups.owner[rows])
+        elif axis != "pp" and seating.cluster.parts.spec.sites:
+            groups = _between_sites(seating, channel, together) or groups
         return (len(stages), groups.gpus.shape, hash(groups.gpus.tobytes())), groups
+
+
+def _between_sites(seating: Seating, channel: Channel, together: Ints) -> Groups | None:
+    """The groups of all stages that span sites, since they share the long haul."""
+    groups = seating.groups(channel, np.arange(seating.grid.pp), together)
+    sites = seating.cluster.fabric.site_of(groups.gpus)
+    gpus = groups.gpus[sites.min(axis=1) != sites.max(axis=1)]
+    return Groups(gpus, np.zeros(len(gpus), np.int64), groups.connection) if len(gpus) else None
 
 
 class Estimator:

@@ -139,7 +139,7 @@ class CrossSite(Fitted):
         if not isinstance(fabric.scale_out, Sites):
             yield Fit(np.arange(len(groups)), groups, self.typical())
             return
-        home = fabric.scale_out.site_of(fabric.hosts.nic_of(groups))
+        home = fabric.site_of(groups)
         order = np.argsort(home, axis=1, kind="stable")
         groups, home = (np.take_along_axis(table, order, axis=1) for table in (groups, home))
         breaks = (np.diff(fabric.domain_of(groups)) != 0).astype(np.int8) + (np.diff(home) != 0)
