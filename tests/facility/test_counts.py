@@ -5,11 +5,13 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from helpers import SHARED, cluster_file, needs_shared
+from helpers import SHARED, build_cluster, cluster_file, needs_shared
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshwright import InputError, describe_fabric
+from meshwright.catalog.store import Catalog
+from meshwright.cluster.surveying import survey_cluster
 
 BIG_DOMAINS = {"base": "dgx-h100", "scale_up_domain": 256}
 
@@ -175,8 +177,15 @@ def test_every_rail_only_row():
             ("full_clos", "clos", "dgx-h100"),
         ):
             switch = {"ports": int(ports)}
-            fabric = describe_fabric(
-                cluster_file(int(gpus), system, topology=topology, switch=switch)
-            )
+            cluster = build_cluster(int(gpus), system, topology=topology, switch=switch)
+            fabric = survey_cluster(cluster, Catalog()).floor.inventory
             assert fabric.switches == row.get(f"{name}_switches", fabric.switches)
-            assert 2 * (fabric.gpus + fabric.switch_links) == row[f"{name}_transceivers"]
+            assert 2 * (fabric.gpus + fabric.switch_links()) == row[f"{name}_transceivers"]
+
+
+def test_deepseeks_dragonfly():
+    shape = {"groups": 511, "switches_per_group": 32, "gpus_per_switch": 16, "global_links": 16}
+    built = survey_cluster(build_cluster(261_632, topology="dragonfly", **shape), Catalog())
+    inventory = built.floor.inventory
+    assert (inventory.switches, inventory.switch_links()) == (16_352, 384_272)
+    assert inventory.cabled_speed[inventory.nodes :].max() <= 64 * 50e9

@@ -24,7 +24,23 @@ def clos(gpus, system=ONE_GPU_NODES, ports=4, **more):
     return cluster_file(gpus, system, **{"topology": "clos", "switch": {"ports": ports}} | more)
 
 
+def dragonfly(groups, switches, gpus, links):
+    shape = {"switches_per_group": switches, "gpus_per_switch": gpus, "global_links": links}
+    return cluster_file(
+        groups * switches * gpus, ONE_GPU_NODES, topology="dragonfly", groups=groups, **shape
+    )
+
+
+def sites(count, link):
+    return {"sites": {"count": count, "distance": "10 km", "link": link}}
+
+
 SMALL = {
+    "dragonfly": dragonfly(5, 2, 1, 2),
+    "thin dragonfly": dragonfly(3, 2, 2, 1),
+    "two sites": clos(8, leaf_gpus=2) | sites(2, "100G"),
+    "two sites, a fat link": clos(8, leaf_gpus=2, oversubscription=2) | sites(2, "12.8T"),
+    "three sites": clos(9) | sites(3, "200G"),
     "one switch": clos(6, ports=8),
     "two tiers": clos(8),
     "three tiers": clos(10),

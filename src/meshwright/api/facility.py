@@ -21,11 +21,11 @@ from meshwright.errors import InputError
 from meshwright.fabric.clos_sizing import tier_name
 from meshwright.facility import bill
 from meshwright.facility.cable_list import cable_csv
-from meshwright.facility.entrances import SharedPart, shared_parts
+from meshwright.facility.entrances import SharedPart, routes_by_site, shared_parts
 from meshwright.facility.equipment import DEFAULT_BUILDING
 from meshwright.facility.figures import GraphFigures, fabric_figures
 from meshwright.facility.floor_summary import FloorSummary, summarise_floor
-from meshwright.facility.survey import TOTAL, Components, Survey
+from meshwright.facility.survey import Components, Survey
 from meshwright.facility.tiers import TierFigures, tier_figures
 from meshwright.results import DETAIL, Result
 from meshwright.units import POWER
@@ -53,6 +53,7 @@ class FabricDescription(Result):
     bill_of_materials: list[bill.Item]
     power_w: dict[str, float]
     """At the meter, so `total` holds the cooling."""
+    power_by_site_w: dict[str, float]
     it_power_w: float
     pue: float
     network_power_share: float
@@ -60,6 +61,7 @@ class FabricDescription(Result):
     optics_power_share: float
     power_cap_w: float | None
     gpus_within_cap: int | None
+    """Over all sites."""
     cost_usd: dict[str, float]
     floor: FloorSummary
     single_points_of_failure: list[SharedPart]
@@ -124,13 +126,9 @@ def _describe(
     inventory, building, power = built.floor.inventory, built.floor.building, built.power
     figures = fabric_figures(cluster.fabric)
     within_cap = gpus_within_cap(cluster, built, catalog)
-    shared = shared_parts(building.fibre_routes, 1)
+    shared = shared_parts(building.fibre_routes, inventory.site_names)
     notes = [*notes, *cluster.notes, *equipment_of(cluster.parts, catalog).notes, *figures.notes]
-    if building.power_cap and power[TOTAL] > building.power_cap:
-        notes.append(
-            f"The cluster needs {POWER.show(power[TOTAL])}, which is over the cap of "
-            f"{POWER.show(building.power_cap)}. {within_cap:,} GPUs fit."
-        )
+    notes += _site_notes(built, within_cap)
     by_tier = np.bincount(inventory.level, minlength=3)
     return FabricDescription(
         cluster=cluster.name,
@@ -150,6 +148,7 @@ def _describe(
         components=built.components,
         bill_of_materials=built.items,
         power_w=power,
+        power_by_site_w=dict(zip(inventory.site_names, built.site_power.tolist(), strict=True)),
         it_power_w=built.it_power,
         pue=building.pue,
         network_power_share=sum(power[key] for key in bill.NETWORK) / built.it_power,
@@ -169,3 +168,26 @@ def _topology(cluster: Cluster) -> str:
     parts = cluster.parts
     inner = scale_up_topology(parts.spec, parts.written_system)
     return inner if inner in DIRECT_TOPOLOGIES else parts.topology
+
+
+def _site_notes(built: Survey, within_cap: int | None) -> list[str]:
+    inventory, building, notes = built.floor.inventory, built.floor.building, []
+    most, names = float(built.site_power.max()), inventory.site_names
+    if building.power_cap and most > building.power_cap:
+        who = f"Site {names[built.site_power.argmax()]}" if len(names) > 1 else "The cluster"
+        notes.append(
+            f"{who} needs {POWER.show(most)}, which is over the cap of "
+            f"{POWER.show(building.power_cap)}. {within_cap:,} GPUs fit in all."
+        )
+    if len(names) > 1 and not all(routes_by_site(building.fibre_routes, names)):
+        notes.append(
+            "A site with no facility.fibre_routes is given two border routers, and is not "
+            "checked for single points of failure."
+        )
+    if inventory.missing_ports:
+        notes.append(
+            f"The top switches have no free port for {inventory.missing_ports:,} border cables. "
+            "The cables and their optics are priced, but a real build must give up that many "
+            "links or use larger switches."
+        )
+    return notes

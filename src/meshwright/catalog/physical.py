@@ -110,8 +110,8 @@ class FibreRoute(Document):
     """One way out of a site. Routes that give the same name to a part share it."""
 
     name: str
-    site: Index | None = None
-    """Counted from 0; by default every site has this route."""
+    site: str | None = None
+    """Its name, or its number if it has none. By default every site has this route."""
     border_router: str
     patch_panel: str
     meet_me_room: str

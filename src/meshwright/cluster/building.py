@@ -36,7 +36,7 @@ def house(parts: Parts, fabric: Fabric, catalog: Catalog) -> tuple[Parts, Fabric
     parts = replace(parts, used=(*parts.used, *equipment.used))
     try:
         # A system's scale-up latency is measured with its own cables.
-        inventory = inventory_of(parts, repaired(fabric), equipment, scale_up=False)
+        inventory = inventory_of(parts, repaired(fabric), equipment, whole=False)
         delays = lay_out(inventory, equipment).added_delays()
     except InputError:
         if parts.spec.facility is None:
@@ -48,6 +48,6 @@ def house(parts: Parts, fabric: Fabric, catalog: Catalog) -> tuple[Parts, Fabric
 
 
 def inventory_of(
-    parts: Parts, fabric: Fabric, equipment: Equipment, scale_up: bool = True
+    parts: Parts, fabric: Fabric, equipment: Equipment, whole: bool = True
 ) -> Inventory:
-    return take_inventory(fabric, equipment, parts.topology == "rail-only", scale_up)
+    return take_inventory(fabric, equipment, parts.topology == "rail-only", whole)

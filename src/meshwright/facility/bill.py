@@ -61,9 +61,9 @@ class Bill:
             own = inventory.nodes + np.flatnonzero(inventory.level == level)
             self.add_boxes(name, SWITCHES, box, own)
         for kind, (name, box) in enumerate(zip(BOX_NAMES, equipment.boxes, strict=True)):
-            self.add_boxes(
-                name.replace("-switch", " switch"), SWITCHES, box, inventory.of_kind(kind)
-            )
+            self.add_boxes(" ".join(name.rsplit("-", 1)), SWITCHES, box, inventory.of_kind(kind))
+        panels, price = inventory.patch_panels, equipment.building.patch_panel_price_usd
+        self.add(Item("patch panel", CABLES, panels, 0.0, panels * price))
         racks = len(self._floor.racks)
         self.add(Item("rack", RACKS, racks, 0.0, racks * equipment.building.rack_price_usd))
 
@@ -101,6 +101,7 @@ class Bill:
                 cost, power = cost + medium.price_usd * ends.sum(), medium.power * ends.sum()
                 self._warm(np.arange(devices), medium.power * ends)
             noun = "fibre" if medium.optical else "cable"
+            noun = noun if cabling.run.distance is None else "circuit"
             self.add(Item(f"{name} {noun}", CABLES, count, float(power), float(cost)))
 
     def add(self, item: Item) -> None:
@@ -120,20 +121,19 @@ class Bill:
         self, name: str, medium: Medium, lanes: Floats, cabling: Cabling, widest: float
     ) -> None:
         """Cables that end in one cage share its module."""
-        nodes, equipment = self._floor.inventory.nodes, self._equipment
-        scale_up = cabling.run.scale_up
-        at_node = widest * (1 if scale_up else equipment.server.nics_per_cage)
-        at_switch = MODULE_LANES
-        if not scale_up:
-            at_node = max(at_node, equipment.nic / medium.lane)
-            at_switch = equipment.chassis.cage_lanes
-        for category, first, own, cage in (
-            (NODE_OPTICS, 0, lanes[:nodes], min(MODULE_LANES, int(np.ceil(at_node - 1e-9)))),
-            (SWITCH_OPTICS, nodes, lanes[nodes:], at_switch),
+        inventory, equipment = self._floor.inventory, self._equipment
+        nodes, others = inventory.nodes, inventory.nodes + inventory.switches
+        at_node = widest
+        if not cabling.run.scale_up:
+            at_node = max(widest * equipment.server.nics_per_cage, equipment.nic / medium.lane)
+        at_node = min(MODULE_LANES, int(np.ceil(at_node - 1e-9)))
+        for category, first, own, cage, packaged in (
+            (NODE_OPTICS, 0, lanes[:nodes], at_node, False),
+            (SWITCH_OPTICS, nodes, lanes[nodes:others], equipment.chassis.cage_lanes, True),
+            (SWITCH_OPTICS, others, lanes[others:], MODULE_LANES, False),
         ):
             modules = np.ceil(own / cage - 1e-9)
             power, price = (x * cage / MODULE_LANES for x in (medium.power, medium.price_usd))
-            packaged = category == SWITCH_OPTICS and not scale_up and medium.kind != "long-haul"
             if packaged:
                 power, price = power / self._optics.power_ratio, price / self._optics.price_ratio
             kind = "cpo" if packaged and self._cpo else "pluggable"

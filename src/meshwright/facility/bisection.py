@@ -7,6 +7,7 @@ swaps; each is then judged exactly, by a maximum flow.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph, csr_array
@@ -32,7 +33,9 @@ def bisection(network: Network, orders: Sequence[Ints]) -> float:
     home = _homes(network)
     proposed = list(orders)
     if _is_direct(network, home):
-        proposed += _direct_orders(matrix, home)
+        # A maximum flow is dear, so only the thinnest cut among the holders gets one.
+        thinnest = partial(_holder_cut, network, home, part)
+        proposed = [proposed[0], min([*proposed, *_direct_orders(matrix, home)], key=thinnest)]
     halves = {half.tobytes(): half for half in (_halve(order, part) for order in proposed)}
     return min(_flow(network, half) for half in halves.values())
 
@@ -44,6 +47,14 @@ def _halve(order: Ints, part: Ints) -> Bools:
     half = np.zeros(len(order), dtype=bool)
     half[order] = place < sizes[own] // 2
     return half
+
+
+def _holder_cut(network: Network, home: Ints, part: Ints, order: Ints) -> float:
+    """The cut when each switch sides with most of its endpoints."""
+    vote = 2.0 * _halve(order, part) - 1
+    side = np.bincount(home, vote, network.nodes) > 0
+    side[: network.endpoints] = vote > 0
+    return float(network.speed[side[network.a] != side[network.b]].sum())
 
 
 def _flow(network: Network, half: Bools) -> float:

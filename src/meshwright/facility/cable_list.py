@@ -52,8 +52,8 @@ def cable_csv(survey: Survey) -> str:
 
 
 def rack_names(floor: Floor) -> list[str]:
-    places = zip(floor.hall, floor.storey, floor.row, floor.place, strict=True)
-    return [f"hall{h}-storey{s}-row{r}-rack{p}" for h, s, r, p in places]
+    places = zip(floor.racks.site, floor.hall, floor.storey, floor.row, floor.place, strict=True)
+    return [f"site{n}-hall{h}-storey{s}-row{r}-rack{p}" for n, h, s, r, p in places]
 
 
 def _device_names(floor: Floor) -> list[str]:

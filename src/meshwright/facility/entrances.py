@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from meshwright.catalog.physical import FibreRoute
-from meshwright.errors import InputError
+from meshwright.errors import InputError, require_choice
 from meshwright.results import Result
 
 
 @dataclass(frozen=True)
 class SharedPart(Result):
-    site: int
+    site: str
     kind: str
     name: str
     routes_lost: int
@@ -24,16 +24,13 @@ class SharedPart(Result):
         return self.routes_lost == self.routes
 
 
-def routes_by_site(routes: Sequence[FibreRoute], sites: int) -> list[list[FibreRoute]]:
-    by_site: list[list[FibreRoute]] = [[] for _ in range(sites)]
+def routes_by_site(routes: Sequence[FibreRoute], sites: Sequence[str]) -> list[list[FibreRoute]]:
+    by_site: list[list[FibreRoute]] = [[] for _ in sites]
     for index, route in enumerate(routes):
         field = f"facility.fibre_routes.{index}"
-        if route.site is not None and route.site >= sites:
-            remedy = f"Use 0 to {sites - 1}, or add it under `sites`."
-            raise InputError(
-                "is not a site", field=f"{field}.site", value=route.site, remedy=remedy
-            )
-        for own in by_site if route.site is None else [by_site[route.site]]:
+        if route.site is not None:
+            require_choice(f"{field}.site", route.site, sites)
+        for own in by_site if route.site is None else [by_site[sites.index(route.site)]]:
             if any(other.name == route.name for other in own):
                 remedy = "Give each route of a site its own name."
                 raise InputError(
@@ -43,10 +40,10 @@ def routes_by_site(routes: Sequence[FibreRoute], sites: int) -> list[list[FibreR
     return by_site
 
 
-def shared_parts(routes: Sequence[FibreRoute], sites: int) -> list[SharedPart]:
+def shared_parts(routes: Sequence[FibreRoute], sites: Sequence[str]) -> list[SharedPart]:
     """Every part whose loss takes more than one route, or a site's only one; the worst first."""
     found = []
-    for site, own in enumerate(routes_by_site(routes, sites)):
+    for site, own in zip(sites, routes_by_site(routes, sites), strict=True):
         uses = Counter(part for route in own for part in _parts(route))
         found += [
             SharedPart(site, kind, name, lost, len(own))

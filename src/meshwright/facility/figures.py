@@ -11,6 +11,7 @@ from meshwright.fabric.direct import DirectDomains
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.graph import Graph
 from meshwright.fabric.meshes import Boardfly
+from meshwright.fabric.sites import Sites
 from meshwright.fabric.torus import Torus
 from meshwright.facility.bisection import bisection
 from meshwright.facility.graph_figures import Network, measure_span
@@ -74,7 +75,13 @@ def _of_a_domain(fabric: Fabric) -> GraphFigures:
 
 def _of_the_network(graph: Graph) -> GraphFigures:
     numbers = np.arange(graph.endpoints)
-    return _measure(Network.of(graph), [numbers, np.lexsort([numbers, *graph.locality()])])
+    orders = [numbers, np.lexsort([numbers, *graph.locality()])]
+    if isinstance(graph, Sites):
+        # Halving every site cuts none of the long-haul links.
+        site = graph.site_of(numbers)
+        share = (numbers - graph.first_endpoint[site]) / np.diff(graph.first_endpoint)[site]
+        orders.append(orders[-1][np.argsort(share, kind="stable")])
+    return _measure(Network.of(graph), orders)
 
 
 def _measure(network: Network, orders: list[Ints]) -> GraphFigures:

@@ -75,7 +75,7 @@ class Floor:
     def added_delays(self) -> dict[str, float]:
         """By tier, the delay of its mean cable beyond what the link's latency already holds."""
         delays = {}
-        for run in (run for run in self.inventory.runs if not run.scale_up):
+        for run in self.inventory.runs:
             if len(run.a) > _SAMPLED_CABLES:
                 # An irrational stride cannot fall into step with the fabric's own periods.
                 spread = np.arange(_SAMPLED_CABLES) * _GOLDEN % 1
@@ -93,7 +93,11 @@ def lay_out(inventory: Inventory, equipment: Equipment, extras: Sequence[ExtraRa
 
 
 def arrange(inventory: Inventory, racks: Racks, building: Building) -> Floor:
-    return Floor(inventory, racks, building, *_place(racks, np.arange(len(racks)), building))
+    """Each site has a floor of its own, and its positions start from 0."""
+    by_site = [np.flatnonzero(racks.site == site) for site in range(len(inventory.site_names))]
+    places = zip(*(_place(racks, own, building) for own in by_site), strict=True)
+    order = np.argsort(np.concatenate(by_site))
+    return Floor(inventory, racks, building, *(np.concatenate(column)[order] for column in places))
 
 
 def _place(racks: Racks, own: Ints, building: Building) -> Places:

@@ -29,6 +29,7 @@ class FloorSummary(Result):
     halls: int
     storeys: int
     width_m: float
+    """Of the largest site, as is the depth."""
     depth_m: float
     cable_length_m: float
     """Of all cables inside the buildings."""
@@ -48,10 +49,14 @@ def summarise_floor(survey: Survey) -> FloorSummary:
         },
         nodes_per_rack=min(floor.racks.nodes_per_rack, floor.inventory.nodes),
         rack_power_w=max(floor.racks.limit.power, float(survey.rack_heat.max())),
-        rows=len(np.unique(np.stack([floor.hall, floor.storey, floor.row]), axis=1).T),
-        halls=int(floor.hall.max()) + 1,
+        rows=len(
+            np.unique(np.stack([floor.racks.site, floor.hall, floor.storey, floor.row]), axis=1).T
+        ),
+        halls=len(np.unique(np.stack([floor.racks.site, floor.hall]), axis=1).T),
         storeys=int(floor.storey.max()) + 1,
         width_m=float(np.ptp(floor.x)) + building.rack_width,
         depth_m=float(np.ptp(floor.y)) + building.row_pitch,
-        cable_length_m=sum(float(tier.length @ tier.cables) for tier in survey.cabling),
+        cable_length_m=sum(
+            float(tier.length @ tier.cables) for tier in survey.cabling if tier.run.distance is None
+        ),
     )

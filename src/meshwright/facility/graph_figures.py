@@ -12,7 +12,7 @@ from meshwright.arrays import Floats, Ints, mix
 from meshwright.fabric.graph import Graph
 from meshwright.facility.runs import cable_runs
 
-_SEARCH_BUDGET = 100_000_000
+_SEARCH_BUDGET = 40_000_000
 """Edge visits, each for 64 sources. Past it the remaining endpoints are not searched from."""
 
 

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from meshwright.arrays import Floats, Ints, ceil_div, sum_by
+from meshwright.catalog.hardware import Switch
 from meshwright.fabric.clos import Clos
 from meshwright.fabric.clos_sizing import MAX_TIERS, tier_name
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.graph import Graph
-from meshwright.facility.equipment import Equipment
-from meshwright.facility.runs import Run, between_devices, cable_runs
-from meshwright.facility.scale_up_cables import ScaleUpCables, rack_tiles, scale_up_cables
+from meshwright.fabric.hosts import Hosts
+from meshwright.fabric.sites import SiteNetwork, Sites
+from meshwright.facility.borders import Top, build_borders
+from meshwright.facility.entrances import routes_by_site
+from meshwright.facility.equipment import BORDER_ROUTER, Equipment
+from meshwright.facility.runs import Run, between_devices, cable_runs, joined
+from meshwright.facility.scale_up_cables import rack_tiles, scale_up_cables
 
 _LEVELS = {f"{tier_name(n)}-{tier_name(n + 1)}": n for n in range(MAX_TIERS)}
 
@@ -32,6 +38,12 @@ class Inventory:
     other_kind: Ints
     other_level: Ints
     """Each is placed by the devices of a lower level that it is cabled to."""
+    site_names: tuple[str, ...]
+    site: Ints
+    """Each device's."""
+    patch_panels: int
+    missing_ports: int
+    """Border cables for which the top switches have no port left."""
     runs: tuple[Run, ...]
     node_order: Ints
     """Nodes as they fill racks, with neighbours in the network together."""
@@ -56,45 +68,105 @@ class Inventory:
         return total
 
     def switch_links(self) -> int:
-        outer = (run for run in self.runs if not run.scale_up)
-        return sum(int(np.count_nonzero(run.a >= self.nodes)) for run in outer)
+        switch = np.repeat([False, True, False], [self.nodes, self.switches, len(self.other_kind)])
+        return sum(int(np.count_nonzero(switch[run.a] & switch[run.b])) for run in self.runs)
 
 
 def take_inventory(
-    fabric: Fabric, equipment: Equipment, share_rails: bool, scale_up: bool = True
+    fabric: Fabric, equipment: Equipment, share_rails: bool, whole: bool = True
 ) -> Inventory:
-    """With `share_rails`, rails that each need less than one switch share one."""
-    hosts, switch = fabric.hosts, equipment.switch
-    node_of_nic = np.arange(fabric.scale_out.endpoints) // hosts.nics_per_node
-    outer, size = cable_runs(fabric.scale_out)
-    shared = switch.ports * switch.speed if share_rails else None
-    box = _physical_switches(fabric.scale_out, size - len(node_of_nic), shared)
-    switches = int(box.max(initial=-1)) + 1
-    runs = list(between_devices(outer, np.concatenate([node_of_nic, hosts.nodes + box])))
-    level = _levels(runs, hosts.nodes, switches)
-    inner = ScaleUpCables([], level[:0], level[:0])
-    if scale_up:
-        inner = scale_up_cables(fabric, equipment, hosts.nodes + switches)
-    return Inventory(
+    """With `share_rails`, rails that each need less than one switch share one.
+
+    Unless `whole`, it holds only the nodes and the scale-out network of each site.
+    """
+    hosts, graph = fabric.hosts, fabric.scale_out
+    sites = graph.sites if isinstance(graph, Sites) else (SiteNetwork("0", graph),)
+    runs, site = _scale_out(sites, hosts, equipment.switch if share_rails else None)
+    level = _levels(runs, hosts.nodes, len(site) - hosts.nodes)
+    found = Inventory(
         gpus=hosts.gpus,
         nics=hosts.nics,
         nodes=hosts.nodes,
         domain_nodes=fabric.domain_size // hosts.gpus_per_node,
         level=level,
-        other_kind=inner.kind,
-        other_level=inner.level,
-        runs=(*inner.runs, *runs),
+        other_kind=level[:0],
+        other_level=level[:0],
+        site_names=tuple(own.name for own in sites),
+        site=site,
+        patch_panels=0,
+        missing_ports=0,
+        runs=tuple(runs),
         node_order=_node_order(fabric),
+    )
+    return (
+        _with_scale_up(_with_borders(found, graph, equipment), fabric, equipment)
+        if whole
+        else found
     )
 
 
-def _physical_switches(graph: Graph, count: int, throughput: float | None) -> Ints:
+def _scale_out(
+    sites: Sequence[SiteNetwork], hosts: Hosts, shared: Switch | None
+) -> tuple[list[Run], Ints]:
+    """The cables inside the sites, and the site of each node and switch."""
+    pieces: list[Run] = []
+    node_site, switches, first_nic = np.zeros(hosts.nodes, np.int64), [], 0
+    for index, site in enumerate(sites):
+        own, size = cable_runs(site.graph)
+        nics = site.graph.endpoints
+        node = np.arange(first_nic, first_nic + nics) // hosts.nics_per_node
+        box = _physical_switches(site.graph, size - nics, shared)
+        pieces += between_devices(own, np.concatenate([node, hosts.nodes + sum(switches) + box]))
+        node_site[node[0] :], first_nic = index, first_nic + nics
+        switches.append(int(box.max(initial=-1)) + 1)
+    return joined(pieces), np.concatenate([node_site, np.repeat(np.arange(len(sites)), switches)])
+
+
+def _with_borders(inside: Inventory, graph: Graph, equipment: Equipment) -> Inventory:
+    routes = routes_by_site(equipment.building.fibre_routes, inside.site_names)
+    hauls = graph.long_hauls if isinstance(graph, Sites) else ()
+    if not hauls and not any(routes):
+        return inside
+    tops, switch = [], equipment.switch
+    for site in range(len(routes)):
+        own = np.flatnonzero(inside.site[inside.nodes :] == site)
+        top = inside.nodes + own[inside.level[own] == inside.level[own].max(initial=0)]
+        free = np.floor(switch.ports - inside.cabled_speed[top] / switch.speed + 1e-9)
+        tops.append(Top(top, np.maximum(free, 0)))
+    borders = build_borders(tops, hauls, routes, equipment, inside.devices)
+    routers = len(borders.router_site)
+    return replace(
+        inside,
+        other_kind=np.full(routers, BORDER_ROUTER),
+        other_level=np.full(routers, inside.level.max(initial=0) + 1),
+        site=np.concatenate([inside.site, borders.router_site]),
+        patch_panels=borders.patch_panels,
+        missing_ports=borders.missing_ports,
+        runs=(*inside.runs, *borders.runs),
+    )
+
+
+def _with_scale_up(outer: Inventory, fabric: Fabric, equipment: Equipment) -> Inventory:
+    inner = scale_up_cables(fabric, equipment, outer.devices)
+    site = np.concatenate([outer.site, np.zeros(len(inner.kind), np.int64)])
+    for run in inner.runs:
+        site[run.b] = site[run.a]
+    return replace(
+        outer,
+        other_kind=np.concatenate([outer.other_kind, inner.kind]),
+        other_level=np.concatenate([outer.other_level, inner.level]),
+        site=site,
+        runs=(*inner.runs, *outer.runs),
+    )
+
+
+def _physical_switches(graph: Graph, count: int, shared: Switch | None) -> Ints:
     """The box behind each of a graph's switches. Planes never share one."""
     switches = np.arange(count)
-    if throughput is None or not isinstance(graph, Clos) or len(graph.tiers) > 1:
+    if shared is None or not isinstance(graph, Clos) or len(graph.tiers) > 1:
         return switches
     needed = graph.tiers[0].span * float(np.max(graph.links.blocks[0].speed))
-    shared_rails = max(1, int(throughput / needed + 1e-9))
+    shared_rails = max(1, int(shared.ports * shared.speed / needed + 1e-9))
     rail, plane = np.divmod(switches, graph.attachment.lanes)
     boxes = ceil_div(count // graph.attachment.lanes, shared_rails)
     return np.asarray(plane * boxes + rail // shared_rails)

@@ -11,7 +11,7 @@ from meshwright.arrays import Floats, Ints
 from meshwright.catalog.physical import MODULE_LANES, Medium, Packaging
 from meshwright.catalog.store import Catalog, kind_of
 from meshwright.errors import InputError
-from meshwright.facility.equipment import Equipment
+from meshwright.facility.equipment import BORDER_ROUTER, Equipment
 from meshwright.facility.floor import Floor, arrange
 from meshwright.facility.runs import Run
 from meshwright.units import LENGTH, PORT_SPEED
@@ -53,6 +53,8 @@ def cheapest(media: Mapping[str, Medium], length: Floats) -> Ints:
 def cable_up(
     run: Run, floor: Floor, equipment: Equipment, media: Mapping[str, Medium], optics: Packaging
 ) -> Cabling:
+    if run.distance is not None:
+        return _between_sites(run, run.distance, equipment.boxes[BORDER_ROUTER].lane, media)
     lane = _lane(run, equipment, media)
     usable = {
         name: medium
@@ -71,6 +73,21 @@ def cable_up(
         raise _out_of_reach(run, floor, path[choice < 0], allowed, usable)
     lanes = np.ceil(run.speed / lane - 1e-9) if run.scale_up else run.speed / lane
     return Cabling(run, length, allowed, choice, lanes)
+
+
+def _between_sites(run: Run, length: Floats, lane: float, media: Mapping[str, Medium]) -> Cabling:
+    kinds = ("single-mode", "long-haul")
+    usable = {name: m for name, m in media.items() if m.lane == lane and m.kind in kinds}
+    choice = cheapest(usable, length)
+    if (choice < 0).any():
+        reach = LENGTH.show(max((medium.reach for medium in usable.values()), default=0.0))
+        raise InputError(
+            "is past the reach of every medium",
+            field="sites.distance",
+            value=LENGTH.show(float(length.max())),
+            remedy=f"Use at most {reach}, or add a medium with --catalog.",
+        )
+    return Cabling(run, length, usable, choice, run.speed / lane)
 
 
 def _lane(run: Run, equipment: Equipment, media: Mapping[str, Medium]) -> float:

@@ -40,6 +40,7 @@ class Racks:
     """Of each device's ports above the floor."""
     kind: Ints
     """Each rack's. Compute racks come first, in order."""
+    site: Ints
     anchor: Floats
     """The compute rack that each rack should stand beside."""
     central: Bools
@@ -67,10 +68,11 @@ class _Filler:
         self.rack = np.full(inventory.devices, -1)
         self.height = np.zeros(inventory.devices)
         order = inventory.node_order
-        self.rack[order], slot = np.divmod(np.arange(inventory.nodes), self.per_rack)
+        self.rack[order], slot = pack(inventory.site[order], self.per_rack)
         self.height[order] = (slot + 0.5) * self.node.units
         self.compute_racks = int(self.rack.max()) + 1
         self.low, self.high = _reach(inventory, self.rack)
+        self.site_racks = -(-np.bincount(inventory.site[: inventory.nodes]) // self.per_rack)
         self.anchors = [np.arange(self.compute_racks, dtype=float)]
         self.central = [np.zeros(self.compute_racks, dtype=bool)]
 
@@ -99,9 +101,11 @@ class _Filler:
         devices = devices[self.rack[devices] < 0]
         if not len(devices):
             return
-        low, high = self.low[devices], self.high[devices]
-        wide, middle = high - low >= self.compute_racks / 2, (low + high) / 2
-        group = np.where(wide, -1, (low + high) // (2 * self.building.racks_per_row))
+        low, high, site = self.low[devices], self.high[devices], self.inventory.site[devices]
+        wide, middle = high - low >= self.site_racks[site] / 2, (low + high) / 2
+        along = middle - offsets(self.site_racks)[site]
+        row = np.where(wide, -1, along // self.building.racks_per_row).astype(np.int64)
+        group = row * len(self.site_racks) + site
         number, slot = pack(group, _how_many_fit(_load(box), self.limit, what))
         self.rack[devices] = self.racks + number
         self.height[devices] = (slot + 0.5) * box.rack_units
@@ -120,10 +124,13 @@ def fill_racks(inventory: Inventory, equipment: Equipment, extras: Sequence[Extr
     for kind, (name, box) in enumerate(zip(BOX_NAMES, equipment.boxes, strict=True)):
         filler.give_racks(inventory.of_kind(kind), box, f"one {name}")
     compute, others = filler.compute_racks, sum(extra.racks for extra in extras)
+    site = np.zeros(filler.racks + others, np.int64)
+    site[filler.rack] = inventory.site
     return Racks(
         rack=filler.rack,
         height=filler.height * RACK_UNIT,
         kind=np.repeat([COMPUTE, NETWORK, EXTRA], [compute, filler.racks - compute, others]),
+        site=site,
         anchor=np.concatenate([*filler.anchors, np.full(others, compute)]),
         central=np.concatenate([*filler.central, np.zeros(others, dtype=bool)]),
         nodes_per_rack=filler.per_rack,

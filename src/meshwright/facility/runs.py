@@ -9,6 +9,7 @@ import numpy as np
 
 from meshwright.arrays import Floats, Ints
 from meshwright.fabric.graph import Graph
+from meshwright.fabric.links import SCALE_UP
 
 
 class Run(NamedTuple):
@@ -21,6 +22,13 @@ class Run(NamedTuple):
     scale_up: bool = False
     circuits: bool = False
     """Cables 2i and 2i + 1 meet in an optical switch, and so are one path of light."""
+    distance: Floats | None = None
+    """Between sites, where the floor plan does not give the length."""
+
+    @property
+    def link_tier(self) -> str:
+        """The tier of the links that these cables carry."""
+        return SCALE_UP if self.circuits else self.tier
 
     def where(self, kept: Ints) -> Run:
         return self._replace(a=self.a[kept], b=self.b[kept], speed=self.speed[kept])
@@ -35,17 +43,31 @@ def cable_runs(graph: Graph) -> tuple[list[Run], int]:
         order = np.argsort(link, kind="stable")
         once, link = once[order], link[order]
     bounds = np.searchsorted(link, graph.links.starts)
-    tiers: dict[str, list[tuple[Ints, Ints, Floats]]] = {}
+    pieces = []
     for index, block in enumerate(graph.links.blocks):
         own = slice(bounds[index], bounds[index + 1])
         if own.stop > own.start:
             speed = np.broadcast_to(block.speed, block.count)[link[own] - graph.links.starts[index]]
-            piece = (wiring.tail[once[own]], wiring.head[once[own]], speed)
-            tiers.setdefault(block.tier, []).append(piece)
+            pieces.append(Run(block.tier, wiring.tail[once[own]], wiring.head[once[own]], speed))
+    return joined(pieces), wiring.nodes
+
+
+def joined(pieces: Iterable[Run]) -> list[Run]:
+    """One run for each tier."""
+    tiers: dict[str, list[Run]] = {}
+    for piece in pieces:
+        tiers.setdefault(piece.tier, []).append(piece)
     return [
-        Run(tier, *(np.concatenate(column) for column in zip(*pieces, strict=True)))
-        for tier, pieces in tiers.items()
-    ], wiring.nodes
+        Run(
+            tier,
+            np.concatenate([run.a for run in own]),
+            np.concatenate([run.b for run in own]),
+            np.concatenate([run.speed for run in own]),
+        )
+        if len(own) > 1
+        else own[0]
+        for tier, own in tiers.items()
+    ]
 
 
 def between_devices(runs: Iterable[Run], device: Ints) -> Iterator[Run]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meshwright.arrays import Floats
+from meshwright.arrays import Floats, sum_by
 from meshwright.catalog.physical import ExtraRacks, Packaging
 from meshwright.catalog.store import Catalog
 from meshwright.errors import InputError
@@ -62,6 +62,11 @@ class Survey:
         del parts[RACKS]
         parts[COOLING] = self.it_power * (self.floor.building.pue - 1)
         return parts | {TOTAL: sum(parts.values())}
+
+    @property
+    def site_power(self) -> Floats:
+        """At each site's meter."""
+        return sum_by(self.floor.racks.site, self.rack_heat, 0) * self.floor.building.pue
 
     @property
     def cost(self) -> dict[str, float]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.links import NIC
+from meshwright.fabric.sites import BORDER, LONG_HAUL
 from meshwright.facility.media import Cabling
 from meshwright.facility.runs import cable_runs
 from meshwright.facility.survey import Survey
@@ -54,7 +55,7 @@ def tier_figures(fabric: Fabric, survey: Survey) -> list[TierFigures]:
         up += np.bincount(upper, run.speed * sideways, len(level))
         down += np.bincount(upper, run.speed * ~sideways, len(level))
         below = (up > 0) & (level >= 0)
-        if below.any() and run.tier != NIC:
+        if below.any() and run.tier not in (NIC, BORDER, LONG_HAUL):
             ratios[run.tier] = float((down[below] / up[below]).max())
     cabling = {tier.run.tier: tier for tier in survey.cabling}
     return [

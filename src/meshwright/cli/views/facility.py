@@ -102,6 +102,11 @@ def _show_totals(fabric: FabricDescription) -> None:
         f"IT power is {POWER.show(fabric.it_power_w)} at a PUE of {fabric.pue:g}. The network "
         f"takes {fabric.network_power_share:.1%} of it, and optics {fabric.optics_power_share:.1%}."
     )
+    if len(fabric.power_by_site_w) > 1:
+        sites = (
+            f"{POWER.show(power)} at site {name}" for name, power in fabric.power_by_site_w.items()
+        )
+        say(f"By site: {', '.join(sites)}.")
     if fabric.power_cap_w is not None:
         say(f"{fabric.gpus_within_cap:,} GPUs fit under {POWER.show(fabric.power_cap_w)} a site.")
 
@@ -114,7 +119,7 @@ def _show_entrances(fabric: FabricDescription) -> None:
         if parts:
             heading(title)
             table(
-                ["site", "<part", "<name", "routes lost"],
+                ["<site", "<part", "<name", "routes lost"],
                 ((p.site, p.kind, p.name, f"{p.routes_lost} of {p.routes}") for p in parts),
             )
 
