@@ -42,7 +42,7 @@ def main() -> None:
                 file.write_text(json.dumps({"gpus": gpus, **design(gpus)}))
                 wall, cpu, peak = measure(file)
                 print(
-                    f"{gpus:>9,} GPUs, {name:<15}{wall:6.1f} s (CPU {cpu:.1f} s, target {seconds} s)"
+                    f"{gpus:>9,} GPUs, {name:<15}{wall:5.1f} s (CPU {cpu:.1f}, target {seconds})"
                     f"  {peak:.2f} GiB" + f" (target {gib} GiB)" * bool(gib),
                     flush=True,
                 )
