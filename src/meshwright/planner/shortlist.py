@@ -12,6 +12,7 @@ from typing import Any
 
 from meshwright.errors import InputError
 from meshwright.planner.bounds import Bounds, Sharding
+from meshwright.planner.long_haul import LongHaulBound
 from meshwright.planner.space import Pipeline, Space, Split
 from meshwright.program.blocks import BlockOptions, Blocks
 from meshwright.program.layout import Layout
@@ -50,6 +51,7 @@ class Shortlist:
         self.space, self.workload, self._families = space, space.workload, families
         self.capacity = space.cluster.parts.accelerator.memory
         self.estimator = Estimator(space.cluster)
+        self._long_haul = LongHaulBound(self.workload, space.cluster)
         self.candidates: list[Candidate] = []
         self.rejected: Counter[str] = Counter()
         self.refusals: dict[str, InputError] = {}
@@ -163,7 +165,10 @@ class Shortlist:
         self, split: Split, pipeline: Pipeline, shardings: list[Sharding], recomputes: list[str]
     ) -> None:
         bounds, system = self._bounds(split, recomputes[0]), self.space.cluster.parts.system
-        seconds, possible, too_large = bounds.pipeline_seconds(pipeline), [], []
+        seconds = max(
+            bounds.pipeline_seconds(pipeline), self._long_haul.seconds(pipeline, split.tp)
+        )
+        possible, too_large = [], []
         for sharding in shardings:
             needed = bounds.memory_bytes(pipeline, sharding)
             if needed > self.capacity:

@@ -6,7 +6,8 @@ It takes its operations, their costs and the schedule from the same places as th
 from __future__ import annotations
 
 import functools
-from collections import Counter
+import itertools
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +52,21 @@ class Tariff:
         """Equal for seatings in which the collectives inside passes cost the same."""
         grid = self._seating.grid
         return tuple((a, self._groups(a, 0)[0]) for a in _INNER_AXES if grid.degree(a) > 1)
+
+    def long_haul_seconds(self, partition: Partition) -> float:
+        """What one micro-batch's sends take of the busiest link between two sites, each way."""
+        seating = self._seating
+        if not seating.cluster.parts.spec.sites or seating.grid.pp == 1:
+            return 0.0
+        size, ranks = partition.blocks.boundary_bytes, partition.chunk_ranks
+        price = self._pricer(send_channel(partition, 0, 1)).best(size)
+        sites = seating.cluster.fabric.site_of(seating.gpus[:, 0]).tolist()
+        busy: dict[frozenset[int], float] = defaultdict(float)
+        for here, there in itertools.pairwise(ranks):
+            if sites[here] != sites[there]:
+                lower = here if (here + 1) % seating.grid.pp == there else there
+                busy[frozenset((sites[here], sites[there]))] += size * price.seconds_per_byte[lower]
+        return max(busy.values(), default=0.0)
 
     def _send_seconds(self, channel: Channel, size: float) -> Floats:
         """From each stage."""
@@ -112,6 +128,10 @@ class Estimator:
         ends = _longest_path(
             actions, bounds, model.durations, model.sends, blocking, model.before, micro_batches
         )
+        if crossing := tariff.long_haul_seconds(partition):
+            # Sends queue for a thin link, which idles while the first one is being computed.
+            fill = model.durations[:, [FORWARD, BACKWARD]].sum()
+            ends = np.maximum(ends, micro_batches * crossing + fill)
         return float((ends + model.after).max()) + optimizer_seconds(partition, kernels)
 
     def timer(self, tariff: Tariff, kernels: Kernels) -> PassTimer:
