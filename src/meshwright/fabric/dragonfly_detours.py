@@ -62,7 +62,7 @@ class Detours:
             (LOCAL, plan.local_links + plan.global_links, "the links of all detours together"),
             (GLOBAL, plan.ports, "the global links out of group {}"),
             (GLOBAL, plan.ports, "the global links into group {}"),
-            (GLOBAL, plan.global_links, "all global links together"),
+            (GLOBAL, plan.global_links, "the global links of the busy groups together"),
         )
         for kind, (tier, links, name) in enumerate(bundles):
             speed, latency = trunk.speed * max(1, links), trunk.latency * (kind == _DELAY)
@@ -72,41 +72,45 @@ class Detours:
     def kept_global(self, crossing: Loads, offered: Floats) -> tuple[Floats, Floats]:
         """The share of each entry that stays on its link, and of each owner's offer that fits."""
         pace = np.ones(len(offered))
-        if self._policy != "load-aware" or not len(crossing.link):
+        if self._policy != "load-aware" or not crossing.weight.any():
             return np.full(len(crossing.link), float(self._policy != "valiant")), pace
         plan = self._plan
         links, entry = np.unique(crossing.link, return_inverse=True)
         load = sum_by(entry, crossing.weight * offered[crossing.owner], 0)
-        full = _at_ends(load, *(end // plan.size for end in plan.global_ends(links))) / plan.ports
+        source, target = plan.global_groups[:, links]
+        full, usable = (
+            _at_ends(load, source, target) / plan.ports,
+            self._usable(source, target, load),
+        )
         fits = 1 / np.maximum(full, 1)
         low, high = 0.0, 2.0
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             carried = load * np.minimum(fits, middle)
             hops = carried.sum() + (self._global_hops - 1) * np.maximum(carried - 1, 0).sum()
-            low, high = (middle, high) if hops <= plan.global_links else (low, middle)
+            low, high = (middle, high) if hops <= usable else (low, middle)
         fits = np.minimum(fits, high)
         pace[crossing.owner] = fits[entry]
-        full = np.maximum(full, self._global_hops * load.sum() / plan.global_links)
+        full = np.maximum(full, self._global_hops * load.sum() / usable)
         return _kept(load * fits, full)[entry], pace
 
     def global_loads(self, crossing: Loads, kept: Floats, offered: Floats) -> list[Loads]:
-        owner, link, weight = crossing
+        (owner, link, weight), kept = _used(*crossing), kept[crossing.weight > 0]
         direct = _used(owner, self._first_global + link, weight * kept)
         if self._policy == "minimal" or not len(link):
             return [direct]
-        source, target = (end // self._plan.size for end in self._plan.global_ends(link))
-        outward = inward = weight
+        source, target = self._plan.global_groups[:, link]
+        outward, inward, load = weight, weight, weight * offered[owner]
         if self._policy == "valiant" and self._global_hops == 2:
-            load = weight * offered[owner]
             outward = weight * self._with_transit(source, target, load)
             inward = weight * self._with_transit(target, source, load)
         round_hops = weight * (1 - kept) * self._global_hops
+        crowding = self._plan.global_links / self._usable(source, target, load)
         return [
             direct,
             self._bundle(_FROM_GROUP, owner, source, outward),
             self._bundle(_TO_GROUP, owner, target, inward),
-            self._bundle(_ALL_GLOBAL, owner, 0 * owner, weight * kept + round_hops),
+            self._bundle(_ALL_GLOBAL, owner, 0 * owner, crowding * (weight * kept + round_hops)),
             self._bundle(_DELAY, owner, 0 * owner, round_hops),
         ]
 
@@ -151,6 +155,17 @@ class Detours:
                 self._bundle(_DELAY, owner, 0 * owner, hops),
             ]
         return parts
+
+    def _usable(self, source: Ints, target: Ints, load: Floats) -> float:
+        """The global links that leave a busy source or enter a busy target. No path uses others.
+
+        A group counts in full once it has half the load of the busiest, as a detour is two hops.
+        """
+        idle = []
+        for groups, ends in zip((source, target), self._plan.global_groups, strict=True):
+            own = sum_by(groups, load, self._plan.groups)
+            idle.append(1 - np.minimum(2 * own / own.max(), 1)[ends])
+        return float(self._plan.global_links - idle[0] @ idle[1])
 
     def _with_transit(self, near: Ints, far: Ints, load: Floats) -> Floats:
         """How much busier a group's busiest link is for others' second hops, at most twice.

@@ -54,6 +54,11 @@ class DragonflyPlan:
         """Where in `parallel` the ports that lead so many groups ahead begin."""
         return offsets(np.bincount(self._joins[0], minlength=self.groups))
 
+    @cached_property
+    def global_groups(self) -> Ints:
+        """The group that each global link leaves, and the one that it enters."""
+        return np.array(self.global_ends(np.arange(self.global_links))) // self.size
+
     def local_link(self, start: Ints, end: Ints) -> Ints:
         return start * (self.size - 1) + (end - start) % self.size - 1
 
