@@ -1,8 +1,10 @@
 """Small fabrics and workloads for the packet engine's tests and benchmark."""
 
 import numpy as np
-from helpers import ONE_GPU_NODES, build_cluster
+from helpers import ONE_GPU_NODES, build_cluster, cluster_file
 
+from meshwright.catalog.store import Catalog
+from meshwright.cluster.loading import find_cluster
 from meshwright.network.flow_table import Flows
 from meshwright.network.flows import finish_times
 from meshwright.network.packets.messages import Messages
@@ -80,3 +82,17 @@ def rates_between(run, first, last):
     """Each stream's payload bytes a second."""
     before = run.advance(first).net.streams["delivered"].copy()
     return (run.advance(last).net.streams["delivered"] - before) / (last - first)
+
+
+def dragonfly(transport="infiniband", seed=0, **fabric):
+    """72 GPUs: 9 groups of 4 switches, each with 2 GPUs and 2 global links."""
+    shape = {"groups": 9, "switches_per_group": 4, "gpus_per_switch": 2, "global_links": 2}
+    return build_cluster(
+        72, ONE_GPU_NODES, seed, topology="dragonfly", transport=transport, **shape | fabric
+    )
+
+
+def two_sites(transport, distance="100 km", link="400 Gb/s", sites=None, **packet):
+    spec = cluster_file(16, ONE_GPU_NODES, transport=transport, packet=packet)
+    joined = {"count": 2, "distance": distance, "link": link} | (sites or {})
+    return find_cluster(spec | {"sites": joined}, Catalog())

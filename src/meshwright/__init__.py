@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from meshwright.api.resilience import estimate_goodput, rank_failures
     from meshwright.api.running import run
     from meshwright.api.training import plan, simulate
+    from meshwright.api.transports import derive_transports
     from meshwright.api.validation import fit_profiles, validate
 
 # Each function's module is imported on first use, which keeps `--help` and errors quick.
@@ -28,6 +29,7 @@ _HOMES = {
     "estimate_goodput": "resilience",
     "fit_profiles": "validation",
     "import_files": "importing",
+    "derive_transports": "transports",
     "list_catalog": "lookup",
     "load_model": "lookup",
     "plan": "training",
@@ -43,6 +45,7 @@ __all__ = [
     "InputError",
     "MeshwrightError",
     "__version__",
+    "derive_transports",
     "describe_fabric",
     "estimate_goodput",
     "fit_profiles",

@@ -61,6 +61,8 @@ class PacketFigures(Document):
     """A fixed threshold for the same; under credits, the credit of a link."""
     headroom: Size | None = None
     """For each port and class; by default what can arrive after a pause is sent."""
+    scale_up_credit: Annotated[Size, Field(ge=1)] | None = None
+    """Without it, only the senders' windows limit the queues of scale-up links."""
     trimming: bool = False
     """A full queue forwards the header, so that the sender hears of the loss at once."""
     port_choice: Literal["emptiest", "random"] = "emptiest"

@@ -40,6 +40,7 @@ for command in (
     resilience.failures,
     network.collective,
     network.traffic,
+    network.transports,
     facility.fabric,
     validation.validate,
     validation.fit,

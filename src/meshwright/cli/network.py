@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from meshwright.cli.options import COMMON, Cluster, Gpus, Ideal, Placement, with_flags
+from meshwright.cli.options import COMMON, Cluster, Gpus, Ideal, Output, Placement, with_flags
 from meshwright.cli.running import run
 
 PACKETS = {
@@ -83,4 +83,31 @@ def traffic(
         "network.show_traffic",
         arguments.pop("flags") | arguments,
         "Simulating flows",
+    )
+
+
+@with_flags(COMMON)
+def transports(
+    transports: Annotated[
+        list[str] | None, Argument(metavar="TRANSPORT...", help="Catalog names. [default: all]")
+    ] = None,
+    size: Annotated[str | None, Option(help="Of each flow. [default: 64MiB]")] = None,
+    trials: Annotated[int | None, Option(help="Permutations to run. [default: 2]")] = None,
+    nic: Annotated[str | None, Option(help="The links' speed. [default: 400 Gb/s]")] = None,
+    queue_pairs: Annotated[int | None, Option(help="On hashed paths. [default: 1]")] = None,
+    output: Output = None,
+    **flags: Any,
+) -> None:
+    """Derive transports' efficiency and jitter from packet runs.
+
+    \b
+    Example:
+      meshwright transports roce --queue-pairs 16 -o roce.yaml
+    """
+    arguments = dict(locals())
+    run(
+        "derive_transports",
+        "packets.show_transports",
+        arguments.pop("flags") | arguments,
+        "Running packets",
     )

@@ -40,7 +40,6 @@ class DamagedClos(Clos):
 
     @property
     def down(self) -> Ints:
-        """The links that carry nothing."""
         return np.flatnonzero(self._dead)
 
     def route(self, src: Ints, dst: Ints, keys: Hashes) -> Loads:

@@ -45,6 +45,10 @@ class _Detours(Graph):
     def prepare(self, intact: Graph, dead: Bools) -> None:
         self._intact, self._dead = intact, dead
 
+    @property
+    def down(self) -> Ints:
+        return np.flatnonzero(self._dead)
+
     def route(self, src: Ints, dst: Ints, keys: Hashes) -> Loads:
         whole, pairs = self._split(self._intact.route(src, dst, keys))
         if not len(pairs):

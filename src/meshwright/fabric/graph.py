@@ -50,6 +50,11 @@ class Graph(ABC):
     def next_hops(self, node: int, dst: int) -> Ints:
         """The links that a packet for endpoint `dst` may take out of this node."""
 
+    @property
+    def down(self) -> Ints:
+        """Links that are in the wiring but carry nothing."""
+        return np.zeros(0, dtype=np.int64)
+
     def locality(self) -> list[Ints]:
         """Each endpoint's neighbourhood at each level, from the smallest up."""
         return []

@@ -8,6 +8,7 @@ from meshwright.cli.views.text import heading, say, table
 from meshwright.units import SIZE, TIME
 
 if TYPE_CHECKING:
+    from meshwright.api.transports import DerivedTransports
     from meshwright.network.packets.statistics import PacketCounts
 
 _LEVELS = " .:-=+*#"
@@ -51,3 +52,26 @@ def show_packets(counts: PacketCounts) -> None:
         line = "".join(_LEVELS[round(depth * steps + 0.49)] for depth in deepest.queue_bytes)
         say(f"|{line}|", indent=2)
         say(f"# is {SIZE.show(deepest.peak_queue_bytes)}, before {deepest.deepest_link}.", indent=2)
+
+
+def show_transports(derived: DerivedTransports) -> None:
+    say(f"From {derived.experiment}", "bold")
+    say()
+    table(
+        ["<transport", "efficiency", "catalog", "headers", "jitter", "pauses", "marks", "drops"],
+        (
+            (
+                row.transport,
+                f"{row.efficiency:.1%}",
+                f"{row.catalog_efficiency:.1%}",
+                f"{row.header_efficiency:.1%}",
+                f"{row.jitter:.2%}",
+                f"{row.pause_frames:,}",
+                f"{row.marked_packets:,}",
+                f"{row.dropped_packets:,}",
+            )
+            for row in derived.transports
+        ),
+    )
+    say()
+    say("Hash collisions are not in these figures: the flow engine finds them itself.")

@@ -11,6 +11,7 @@ from meshwright.fabric.clos import Clos
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.graph import Graph
 from meshwright.fabric.links import NIC
+from meshwright.fabric.sites import BORDER, Sites
 from meshwright.fabric.switched_domains import SwitchedDomains
 
 LONG_HAUL_LATENCY = 20e-6
@@ -34,7 +35,8 @@ class Tier:
 
     @property
     def has_cycles(self) -> bool:
-        return not isinstance(self.graph, Clos | SwitchedDomains)
+        graphs = self.graph.graphs if isinstance(self.graph, Sites) else [self.graph]
+        return len(graphs) > 2 or not isinstance(graphs[0], Clos | SwitchedDomains)
 
     def inlets(self, node: int) -> list[int]:
         """The ports that lead to a node, by the node that they leave."""
@@ -68,11 +70,21 @@ class Cabling:
         efficiency = np.repeat([block.efficiency for block in links.blocks], counts)
         efficiency[: fabric.first_scale_out_link] = 1
         self.speed: Floats = links.capacity / efficiency
+        self._unblock_borders(np.repeat([block.tier == BORDER for block in links.blocks], counts))
         self.scale_up = Tier(fabric.scale_up, 0, self.speed)
         self.scale_out = Tier(fabric.scale_out, fabric.first_scale_out_link, self.speed)
         to_nic = np.repeat([block.tier == NIC for block in links.blocks], counts)
         self.long_haul: Bools = (links.latency >= LONG_HAUL_LATENCY) & ~to_nic
         self.long_haul[: fabric.first_scale_out_link] = False
+
+    def _unblock_borders(self, border: Bools) -> None:
+        """A switch hands its border router all that it gets, so that the router holds the queue."""
+        if border.any():
+            link, tail, head, nodes = self.fabric.scale_out.wiring()
+            ports = link + self.fabric.first_scale_out_link
+            inflow = sum_by(head, self.speed[ports] * ~border[ports], nodes)
+            rising = border[ports] & (head > tail)
+            self.speed[ports[rising]] = np.maximum(self.speed[ports], inflow[tail])[rising]
 
     @property
     def nic_speed(self) -> float:

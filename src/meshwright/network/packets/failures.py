@@ -10,11 +10,11 @@ import numpy as np
 
 from meshwright.arrays import Bools, mix, pick
 from meshwright.errors import InputError, MeshwrightError, suggest
-from meshwright.fabric.damaged_clos import DamagedClos
 from meshwright.fabric.graph import Graph
 from meshwright.fabric.searched import Searched
 from meshwright.network.packets.cabling import Cabling, Tier
-from meshwright.network.packets.routes import Forks, Leg, QueuePair, Router, next_ports
+from meshwright.network.packets.choices import Choices
+from meshwright.network.packets.routes import Forks, Leg, QueuePair, Router
 from meshwright.network.packets.state import END
 from meshwright.network.packets.streams import MAX_START
 from meshwright.units import TIME
@@ -64,8 +64,8 @@ class Detours:
         cabling, self._table, self._failed = router.cabling, router.table, failed
         self._fabric = cabling.fabric
         tiers = [t for t in (cabling.scale_up, cabling.scale_out) if failed[t.ports].any()]
-        self._hops = {tier: next_ports(_what_is_left(tier, failed), tier) for tier in tiers}
-        self._forks = {tier: Forks(self._table, tier, self._hops[tier]) for tier in tiers}
+        self._left = {tier: Choices(tier, _what_is_left(tier, failed)) for tier in tiers}
+        self._forks = {tier: Forks(self._table, self._left[tier]) for tier in tiers}
 
     def reroute(self, pair: QueuePair, number: int) -> QueuePair:
         if any(
@@ -82,16 +82,16 @@ class Detours:
     def _mend(self, leg: Leg, number: int) -> Leg:
         tier, src, dst, steps = leg
         hashed = steps[0] > END
-        if tier not in self._hops or (hashed and not self._failed[steps].any()):
+        if tier not in self._left or (hashed and not self._failed[steps].any()):
             return leg
-        if not len(self._hops[tier](src, dst)):
+        if not len(self._left[tier].shortest(src, dst)):
             end = "NIC" if tier.first_link else "GPU"
             raise self._partition(f"{end} {src} has no path left to {end} {dst}")
         if not hashed:
             return self._forks[tier].leg(src, dst)
         path, node, key = [], src, mix(np.array([number]), self._fabric.seed)
         while node != dst:
-            ports, key = self._hops[tier](node, dst), mix(key, node)
+            ports, key = self._left[tier].shortest(node, dst), mix(key, node)
             path.append(int(ports[pick(key, len(ports))[0]]))
             node = int(tier.head[path[-1]])
         return Leg(tier, src, dst, path)
@@ -103,6 +103,4 @@ class Detours:
 
 def _what_is_left(tier: Tier, failed: Bools) -> Graph:
     down = tier.ports[failed[tier.ports]] - tier.first_link
-    if isinstance(tier.graph, DamagedClos):
-        down = np.append(down, tier.graph.down)
-    return Searched.without(tier.graph, down)
+    return Searched.without(tier.graph, np.append(down, tier.graph.down))

@@ -8,6 +8,7 @@ import numpy as np
 
 from meshwright.arrays import Floats, sum_by
 from meshwright.catalog.packets import BUFFER_SECONDS, PacketFigures
+from meshwright.fabric.dragonfly_plan import GLOBAL
 from meshwright.network.packets import state
 from meshwright.network.packets.cabling import Cabling
 from meshwright.network.packets.figures import require_few
@@ -18,6 +19,8 @@ _MODES = {"credit": state.CREDITS, "pfc": state.PFC, "none": state.LOSSY}
 _LANES_FOR_CYCLES = 8
 _NIC_PACKETS = 4
 """What a NIC fetches from its GPU ahead of each port."""
+_GRADE = 4
+"""Packets in one grade of queue depth."""
 _NSCC_MARKING = 0.2, 0.8
 """In products of bandwidth and delay."""
 
@@ -30,7 +33,9 @@ class Ports(NamedTuple):
 
 
 def virtual_lanes(cabling: Cabling, figures: PacketFigures) -> int:
-    cyclic = cabling.scale_up.has_cycles or cabling.scale_out.has_cycles
+    cyclic = cabling.scale_out.has_cycles or (
+        figures.scale_up_credit and cabling.scale_up.has_cycles
+    )
     lanes = figures.virtual_lanes or (_LANES_FOR_CYCLES if cyclic else 1)
     require_few(cabling.links * lanes * len(figures.class_weights), MAX_LANES, "queues", 300)
     return lanes
@@ -45,9 +50,11 @@ def build_ports(cabling: Cabling, figures: PacketFigures, switch_speed: float, r
     linked = ports[: cabling.links]
     linked["latency"], linked["tier"] = ticks(fabric.links.latency), cabling.tier
     linked["long_haul"] = cabling.long_haul
+    linked["crossing"] = cabling.long_haul | (np.array(cabling.tier_names) == GLOBAL)[cabling.tier]
     ports["tier"][cabling.links :] = len(cabling.tier_names)
     for tier in (cabling.scale_up, cabling.scale_out):
         ports["slope"][tier.ports] = np.sign(tier.head - tier.tail)[tier.ports]
+    ports["slope"][ports["crossing"] > 0] = 0
     extras = table(state.PORT_EXTRA, len(ports), fair_rate=cabling.scale_out.outflow[0])
     credit = np.ones(len(ports))
     _inside_nodes(cabling, figures, ports, credit)
@@ -62,12 +69,11 @@ def build_ports(cabling: Cabling, figures: PacketFigures, switch_speed: float, r
 
 
 def _inside_nodes(cabling: Cabling, figures: PacketFigures, ports: Table, credit: Floats) -> None:
-    """Scale-up links and the paths to NICs use credits, whatever the transport."""
+    """Whatever the transport, nothing is lost on scale-up links or on the paths to NICs."""
     fabric, up, out = cabling.fabric, cabling.scale_up.ports, cabling.scale_out
     packet, gpus = figures.payload + figures.header, np.arange(fabric.gpus)
-    ports["mode"][up] = state.CREDITS
-    seconds = 2 * fabric.links.latency[up] + BUFFER_SECONDS["shallow"]
-    credit[up] = cabling.speed[up] * seconds + 2 * packet
+    if figures.scale_up_credit:
+        ports["mode"][up], credit[up] = state.CREDITS, figures.scale_up_credit
     hosts = np.arange(fabric.first_host_link, fabric.first_scale_out_link)
     ports["mode"][hosts] = state.CREDITS
     credit[hosts] = _NIC_PACKETS * packet * np.count_nonzero(out.tail[out.ports] == 0)
@@ -83,6 +89,8 @@ def _buffers(cabling: Cabling, figures: PacketFigures, switch_speed: float) -> F
     tail, head, nics = out.tail[out.ports], out.head[out.ports], out.graph.endpoints
     speed = np.maximum(out.inflow, switch_speed)
     leaves, borders = head[tail < nics], head[cabling.long_haul[out.ports]]
+    hauls = cabling.speed[out.ports] * cabling.long_haul[out.ports]
+    speed[borders] = np.maximum(2 * sum_by(head, hauls, out.nodes), switch_speed)[borders]
     sizes = np.zeros(out.nodes)
     for nodes, buffer in (
         (slice(None), figures.spine_buffer or figures.buffer),
@@ -90,6 +98,9 @@ def _buffers(cabling: Cabling, figures: PacketFigures, switch_speed: float) -> F
         (borders, figures.long_haul_buffer),
     ):
         sizes[nodes] = speed[nodes] * BUFFER_SECONDS[buffer] if isinstance(buffer, str) else buffer
+    if figures.long_haul_buffer == "deep":
+        trips = sum_by(head, 2 * hauls * cabling.fabric.links.latency[out.ports], out.nodes)
+        sizes = np.maximum(sizes, 2 * trips * len(figures.class_weights))
     # A NIC can hold what is on its cable, so that only a slow host makes it pause or drop.
     cable = cabling.speed[out.ports] * 4 * cabling.fabric.links.latency[out.ports]
     own = sum_by(head, cable + 8 * figures.payload, out.nodes) * len(figures.class_weights)
@@ -110,6 +121,7 @@ def _network(
     packet = figures.payload + figures.header
     ports["mode"][own], ports["node"][own] = _MODES[figures.flow_control], head
     ports["header"][own] = figures.header
+    ports["grades_per_byte"][own] = (figures.port_choice == "emptiest") / (_GRADE * packet)
     share = sizes[head] * speed / out.inflow[head] / classes
     if figures.queue_limit is not None:
         share = np.minimum(share, figures.queue_limit * speed / cabling.nic_speed)

@@ -7,20 +7,20 @@ from the graph's next hops.
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from meshwright.arrays import Floats, Ints, offsets, sum_by
-from meshwright.fabric.graph import Graph
 from meshwright.fabric.links import Loads
 from meshwright.network.packets.cabling import Cabling, Tier
+from meshwright.network.packets.choices import FRESH, Choices, scale_out_choices
 from meshwright.network.packets.figures import require_few
 from meshwright.network.packets.state import END, FIRST_FORK, Routes
 
-NextHops = Callable[[int, int], Ints]
-"""The ports that may take a packet from a node towards an endpoint."""
+_Forks = dict[tuple[int, int], int]
+"""By node and phase."""
 
 MAX_CHOICES = 50_000_000
 _PAIRS_AT_ONCE = 20_000
@@ -51,6 +51,7 @@ class RouteTable:
 
     def __init__(self) -> None:
         self.steps, self.fork_start = array("i"), array("i", [0])
+        self.choice_detour = array("i")
         self.choice_port, self.choice_fork, self.exits = array("i"), array("i"), array("i")
 
     def add(self, pieces: tuple[Leg | list[int], ...]) -> int:
@@ -67,33 +68,35 @@ class RouteTable:
 class Forks:
     """Makes the forks between two endpoints of a graph, asking for each one's next hops once."""
 
-    def __init__(self, table: RouteTable, tier: Tier, next_hops: NextHops) -> None:
-        self._table, self._tier, self._next_hops = table, tier, next_hops
-        self._targets: dict[int, tuple[dict[int, int], dict[int, int], int]] = {}
-        self._shared: dict[tuple[int, ...], dict[int, int]] = {}
+    def __init__(self, table: RouteTable, choices: Choices) -> None:
+        self._table, self._tier, self._choices = table, choices.tier, choices
+        self._head: list[int] = self._tier.head.tolist()
+        self._targets: dict[int, tuple[_Forks, dict[int, int], int]] = {}
+        self._shared: dict[tuple[int, ...], _Forks] = {}
 
     def leg(self, src: int, dst: int) -> Leg:
         table, (forks, exits, listed_at) = self._table, self._target(dst)
-        fresh, first = [], len(table.fork_start) - 1
-        if src not in forks:
-            forks[src], fresh = first, [src]
-        for node in fresh:
-            ports = self._next_hops(node, dst)
-            for port, head in zip(ports.tolist(), self._tier.head[ports].tolist(), strict=True):
-                if head != dst and head not in forks:
-                    forks[head] = first + len(fresh)
-                    fresh.append(head)
-                table.choice_port.append(exits[port] if head == dst else port)
-                table.choice_fork.append(-1 if head == dst else forks[head])
+        fresh, first, start = [], len(table.fork_start) - 1, (src, FRESH)
+        if start not in forks:
+            forks[start], fresh = first, [start]
+        for place in fresh:
+            for port, phase, detour in self._choices.at(*place, dst):
+                beyond = self._head[port], phase
+                if port not in exits and beyond not in forks:
+                    forks[beyond] = first + len(fresh)
+                    fresh.append(beyond)
+                table.choice_port.append(exits.get(port, port))
+                table.choice_fork.append(-1 if port in exits else forks[beyond])
+                table.choice_detour.append(detour)
             table.fork_start.append(len(table.choice_port))
-        require_few(len(table.choice_port), MAX_CHOICES, "or more choices of port", 16)
-        return Leg(self._tier, src, dst, [FIRST_FORK - forks[src], listed_at])
+        require_few(len(table.choice_port), MAX_CHOICES, "or more choices of port", 24)
+        return Leg(self._tier, src, dst, [FIRST_FORK - forks[start], listed_at])
 
-    def _target(self, dst: int) -> tuple[dict[int, int], dict[int, int], int]:
+    def _target(self, dst: int) -> tuple[_Forks, dict[int, int], int]:
         if dst not in self._targets:
             tier, ports = self._tier, self._tier.inlets(dst)
             if not tier.forwards:
-                ports = [p for p in ports if p in self._next_hops(int(tier.tail[p]), dst)]
+                ports = [p for p in ports if p in self._choices.shortest(int(tier.tail[p]), dst)]
             alike = (dst,) if tier.forwards else tuple(tier.tail[ports].tolist())
             exits = {port: -1 - place for place, port in enumerate(ports)}
             self._targets[dst] = self._shared.setdefault(alike, {}), exits, len(self._table.exits)
@@ -104,10 +107,8 @@ class Forks:
 class Router:
     def __init__(self, cabling: Cabling) -> None:
         self.cabling, self.table = cabling, RouteTable()
-        self._up, self._out = (
-            Forks(self.table, tier, next_ports(tier.graph, tier))
-            for tier in (cabling.scale_up, cabling.scale_out)
-        )
+        self._up = Forks(self.table, Choices(cabling.scale_up, cabling.scale_up.graph))
+        self._out = Forks(self.table, scale_out_choices(cabling))
 
     def connect(
         self, src: Ints, dst: Ints, numbers: Ints, wires: list[tuple[int, ...]]
@@ -172,27 +173,30 @@ class Router:
             yield Leg(tier, src, dst, path), share, self.cabling.speed[path[0]]
 
 
-def next_ports(graph: Graph, tier: Tier) -> NextHops:
-    return lambda node, dst: graph.next_hops(node, dst) + tier.first_link
-
-
 def _paths(
     tier: Tier, src: int, dst: int, links: Ints, weights: Floats
 ) -> Iterator[tuple[list[int], float]]:
     """Take a pair's loads apart into the paths of its queue pairs, which come in order."""
-    left, ports, heads = weights.tolist(), links.tolist(), tier.head[links].tolist()
+    left, ports = weights.tolist(), links.tolist()
     leaving: dict[int, list[int]] = {}
     for entry, tail in enumerate(tier.tail[links].tolist()):
         leaving.setdefault(tail, []).append(entry)
     lanes = len({ports[entry] for entry in leaving[src]})
     most = 1 / (lanes * tier.graph.paths.queue_pairs)
     while leaving[src]:
-        path: list[int] = []
-        while (node := heads[path[-1]] if path else src) != dst:
-            path.append(next(entry for entry in leaving[node] if entry not in path))
-        share = min(most, *(left[entry] for entry in path))
-        for entry in path:
-            left[entry] -= share
-            if left[entry] < _NOTHING:
-                leaving[tier.tail[ports[entry]]].remove(entry)
-        yield [ports[entry] for entry in path], share
+        path, entries, node = [], [], src
+        while node != dst:
+            if entry := [e for e in leaving.get(node, ()) if e not in entries][:1]:
+                entries += entry
+                path.append(ports[entry[0]])
+            else:
+                # A route leaves out links that cannot block, such as those of a border router.
+                ways = (tier.graph.next_hops(node, dst) + tier.first_link).tolist()
+                path.append(min(ways, key=lambda way: leaving.get(tier.head[way]) or [len(ports)]))
+            node = int(tier.head[path[-1]])
+        share = min(most, *(left[e] for e in entries))
+        for e in entries:
+            left[e] -= share
+            if left[e] < _NOTHING:
+                leaving[tier.tail[ports[e]]].remove(e)
+        yield path, share

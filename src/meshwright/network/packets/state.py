@@ -49,10 +49,10 @@ EVENT = _record(
 BUCKET = _record(i4="head tail")
 PORT = _record(
     i8="free_at latency queued carried peak",
-    f8="ps_per_byte turn ecn_min ecn_max limit",
+    f8="ps_per_byte turn ecn_min ecn_max limit grades_per_byte",
     i4="listed header node tier",
     # `slope` is +1 towards a higher-numbered node. `at_source` queues are inside the sender.
-    i1="mode slope armed down at_source long_haul",
+    i1="mode slope armed down at_source long_haul crossing",
 )
 PORT_EXTRA = _record(
     i8="headroom pauses paused_for marks drops measured_at offered", f8="fair_rate"
@@ -84,7 +84,7 @@ LAW = _record(
     i8="payload header lanes virtual_lanes timeout message_gap trimming clamp_target "
     "alpha_timer increase_timer cnp_gap fast_recovery_steps rtt",
     f8="buffer_share ecn_probability alpha_gain byte_counter additive_step hyper_step min_rate "
-    "target_delay line grades_per_byte",
+    "target_delay line",
 )
 
 
@@ -99,6 +99,7 @@ class Routes(NamedTuple):
     fork_start: Ints
     choice_port: Ints
     choice_fork: Ints
+    choice_detour: Ints
     exits: Ints
 
 

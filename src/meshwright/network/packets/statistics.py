@@ -15,6 +15,7 @@ from meshwright.units import SIZE
 
 _RANKS = 50, 90, 99, 99.9
 _JSON_POINTS = 64
+_LOCAL_CONTROLS = "dcqcn", "delay", "nscc"
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def utilization(run: Run) -> Floats:
 
 
 def warnings(run: Run) -> list[str]:
-    """Where a lossless link has less buffer than the bytes that are in flight on it."""
+    """Where buffers or senders are not made for the length of a link."""
     ports, extras = run.net.ports, run.net.extras
     flying = 2 * ports["latency"] / ports["ps_per_byte"]
     notes = []
@@ -131,4 +132,10 @@ def warnings(run: Run) -> list[str]:
                 f"{SIZE.show(flying[port])}, but it has {SIZE.show(extras['headroom'][port])} of "
                 f"buffer, so it {cost}."
             )
+    figures, far = run.figures, (ports["long_haul"] > 0) & (ports["carried"] > 0)
+    if far.any() and figures.congestion_control in _LOCAL_CONTROLS and not figures.distance_aware:
+        notes.append(
+            f"Traffic leaves its site under {figures.congestion_control} control, which is made for "
+            "a short round trip. Compare fabric.packet.distance_aware: true."
+        )
     return notes

@@ -9,6 +9,8 @@ import numpy as np
 from meshwright.arrays import Bools, Floats, Ints, offsets, runs, sum_by
 from meshwright.catalog.packets import PacketFigures
 from meshwright.errors import InputError
+from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.sites import Sites
 from meshwright.network.packets import state
 from meshwright.network.packets.cabling import Cabling
 from meshwright.network.packets.figures import require_few, require_few_packets
@@ -28,8 +30,6 @@ _CONTROLS = {
 }
 _SPLIT_BYTES = 128
 """A message is split over queue pairs in multiples of this."""
-_GRADE = 4
-"""Packets in one grade of queue depth."""
 _WINDOW = 1.5
 """The largest window, in products of bandwidth and delay."""
 _QUEUED_HOPS = 12
@@ -75,6 +75,7 @@ def build_streams(
     remote = (fabric.domain_of(src) != fabric.domain_of(dst))[connection]
     fed = source >= router.cabling.links
     rtt = _set_control(streams, figures, remote, fed, delays[connection], hauls[connection])
+    _limit_between_sites(streams, fabric, src[connection], hauls[connection] > 0)
     if fabric.scale_out.paths.hashed and figures.recovery == "selective":
         streams["recovery"][remote & ~fed] = state.IN_ORDER
     delay = np.zeros(len(messages))
@@ -157,6 +158,16 @@ def _set_control(
     return rtt
 
 
+def _limit_between_sites(streams: Table, fabric: Fabric, src: Ints, crosses: Bools) -> None:
+    """A NIC's window to other sites is shared evenly by its queue pairs to them."""
+    graph, nics = fabric.scale_out, fabric.hosts.nic_of(src[crosses])
+    if isinstance(graph, Sites):
+        windows = np.array([site.window or np.inf for site in graph.sites])
+        limit = windows[graph.site_of(nics)] / np.bincount(nics)[nics]
+        for name in ("window", "cap"):
+            streams[name][crosses] = np.minimum(streams[name][crosses], limit)
+
+
 def _work(cabling: Cabling, messages: Messages, parts: Table) -> Work:
     fabric, count, (before, after) = cabling.fabric, len(messages), messages.order
     roots = np.setdiff1d(np.arange(count), after)
@@ -189,6 +200,5 @@ def build_law(cabling: Cabling, figures: PacketFigures, lanes: int, rtt: float) 
     law["target_delay"], law["rtt"] = ticks(figures.target_delay or target), ticks(rtt)
     law["timeout"] = ticks(figures.retransmit_timeout)
     law["message_gap"] = 0 if cabling.fabric.ideal else ticks(1 / figures.message_rate)
-    law["grades_per_byte"] = (figures.port_choice == "emptiest") / (_GRADE * figures.payload)
     law["clamp_target"], law["line"] = figures.clamp_target, cabling.scale_out.outflow[0]
     return law

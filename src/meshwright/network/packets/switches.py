@@ -30,6 +30,9 @@ from meshwright.network.packets.state import (
     Table,
 )
 
+_DETOUR_BIAS = 2
+"""Grades by which the short way must be deeper, so that a passing burst sends nothing round."""
+
 
 @inlined
 def next_port(net: Network, routes: Routes, packet: Record) -> np.int64:
@@ -50,7 +53,9 @@ def next_port(net: Network, routes: Routes, packet: Record) -> np.int64:
             index = np.int64(routes.exits[routes.steps[packet.cursor] - 1 - index])
         port = net.ports[index]
         # Switches see depth in grades. Exact depths would lock each flow onto one port.
-        grade = np.inf if port.down else np.floor(port.queued * net.law[0].grades_per_byte)
+        grade = np.inf if port.down else np.floor(port.queued * port.grades_per_byte)
+        if routes.choice_detour[first + at]:
+            grade = 2 * grade + _DETOUR_BIAS
         if grade < least or best < 0:
             best, least, fork = index, grade, routes.choice_fork[first + at]
             if not grade:
@@ -68,7 +73,8 @@ def enqueue(net: Network, slot: Number, index: Number, now: Number) -> None:
     came_by, place = packet.lane // law.lanes, packet.lane % law.lanes
     inlet = net.ports[came_by]
     # A cycle of waiting lanes needs a turn from falling to rising, so each moves up a lane.
-    if inlet.slope < 0 < port.slope and (place + 1) % law.virtual_lanes:
+    # So does leaving a group or a site, or packets that arrive would wait behind those that leave.
+    if (inlet.slope < 0 < port.slope or inlet.crossing) and (place + 1) % law.virtual_lanes:
         place += 1
     lane, size = net.lanes[index * law.lanes + place], packet.size + law.header
     if port.long_haul:

@@ -1,0 +1,94 @@
+"""`transports`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from meshwright.api.inputs import Files, check_seed, load_catalog, parse_flags
+from meshwright.catalog.store import CATALOG_VERSION, Catalog
+from meshwright.cluster.assembly import Cluster
+from meshwright.cluster.document import MAX_QUEUE_PAIRS
+from meshwright.cluster.loading import find_cluster
+from meshwright.documents.files import PathLike
+from meshwright.documents.schema import Count, Document, PortSpeed, Size
+from meshwright.documents.trees import write_tree
+from meshwright.errors import require_choice
+from meshwright.measurements.transports import GPUS, LEAF_GPUS, DerivedTransport, derive
+from meshwright.results import Result
+from meshwright.units import PORT_SPEED, SIZE
+
+
+class _Experiment(Document):
+    size: Annotated[Size, Field(ge=2**20)] = 2.0**26
+    trials: Annotated[Count, Field(le=100)] = 2
+    nic: PortSpeed = 50e9
+    queue_pairs: Annotated[Count, Field(le=MAX_QUEUE_PAIRS)] = 1
+
+
+@dataclass(frozen=True)
+class DerivedTransports(Result):
+    experiment: str
+    transports: list[DerivedTransport]
+
+
+def derive_transports(
+    transports: str | Sequence[str] | None = None,
+    *,
+    size: str | float | None = None,
+    trials: int | None = None,
+    nic: str | None = None,
+    queue_pairs: int | None = None,
+    output: PathLike | None = None,
+    seed: int = 0,
+    catalog: Files = None,
+    calibration: Files = None,
+) -> DerivedTransports:
+    """Derive each transport's efficiency and jitter from packet runs. `output` saves them."""
+    flags = {"size": size, "trials": trials, "nic": nic, "queue_pairs": queue_pairs}
+    setup, known = parse_flags(_Experiment, flags), load_catalog(catalog, calibration)
+    given = [transports] if isinstance(transports, str) else transports
+    names = list(dict.fromkeys(name.lower() for name in given or known.entries("transports")))
+    for name in names:
+        require_choice("TRANSPORT", name, known.entries("transports"))
+    experiment = (
+        f"{setup.trials} permutation(s) of {SIZE.show(setup.size)} flows among {GPUS} NICs of "
+        f"{PORT_SPEED.show(setup.nic)}, with {setup.queue_pairs} queue pair(s) under ECMP"
+    )
+    rows = [
+        derive(name, _testbed(name, setup, known, check_seed(seed)), setup.size, setup.trials)
+        for name in names
+    ]
+    if output is not None:
+        write_tree(output, _catalog_file(rows, experiment))
+    return DerivedTransports(experiment, rows)
+
+
+def _testbed(transport: str, setup: _Experiment, catalog: Catalog, seed: int) -> Cluster:
+    """Two non-blocking tiers, under hosts that are faster than their NICs."""
+    nic, host = PORT_SPEED.write(setup.nic), PORT_SPEED.write(1.25 * setup.nic)
+    system = {"base": "dgx-h100", "gpus_per_node": 1, "nic": nic}
+    fabric = {"topology": "clos", "leaf_gpus": LEAF_GPUS, "queue_pairs": setup.queue_pairs}
+    spec = {
+        "system": system | {"host_link": host, "tcp_bandwidth": host},
+        "gpus": GPUS,
+        "fabric": fabric | {"transport": transport},
+    }
+    return find_cluster(spec, catalog, seed=seed)
+
+
+def _catalog_file(rows: list[DerivedTransport], experiment: str) -> dict[str, Any]:
+    return {
+        "version": CATALOG_VERSION,
+        "sources": {"packets": f"`meshwright transports`: {experiment}"},
+        "transports": {
+            row.transport: {
+                key: {"value": getattr(row, key), "source": "packets"}
+                for key in ("efficiency", "jitter")
+            }
+            for row in rows
+        },
+    }

@@ -1,0 +1,73 @@
+"""A transport's efficiency and jitter in the flow engine, derived from packet runs.
+
+Both engines run the same permutations of long flows on the same routes, so hash collisions cancel.
+What is left is what flows cannot see: headers, pauses, and congestion control's cuts.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from meshwright.arrays import Floats, mix
+from meshwright.cluster.assembly import Cluster
+from meshwright.network.flow_table import Flows
+from meshwright.network.flows import finish_times
+from meshwright.network.packets.cabling import Cabling
+from meshwright.network.packets.messages import Messages
+from meshwright.network.packets.run import Run
+from meshwright.results import Result
+
+GPUS = 64
+LEAF_GPUS = 16
+
+
+@dataclass(frozen=True)
+class DerivedTransport(Result):
+    transport: str
+    efficiency: float
+    """The flows' summed time at line rate in the flow engine, over their summed time as packets."""
+    jitter: float
+    """The standard deviation of a flow's time as packets over its time as a flow, over the mean."""
+    header_efficiency: float
+    """What headers alone would leave."""
+    catalog_efficiency: float
+    data_packets: int
+    dropped_packets: int
+    pause_frames: int
+    marked_packets: int
+
+
+def derive(name: str, cluster: Cluster, size: float, trials: int) -> DerivedTransport:
+    """`cluster` has one GPU a node, so that every flow crosses the network."""
+    as_flows, as_packets, counts = [], [], np.zeros(4, dtype=np.int64)
+    for trial in range(trials):
+        seed = cluster.fabric.seed * trials + trial
+        own = replace(cluster, fabric=replace(cluster.fabric, seed=seed))
+        order = np.argsort(mix(np.arange(cluster.gpus), seed))
+        table = Flows(order, np.roll(order, 1), np.full(len(order), size), np.zeros(len(order)))
+        run = Run(own, Messages.of(table)).advance()
+        as_packets.append(run.finish_times - run.delay)
+        as_flows.append(_at_line_rate(run.cabling, table))
+        extras = run.net.extras
+        counts += [
+            run.net.core["sent"][0],
+            *(extras[n].sum() for n in ("drops", "pauses", "marks")),
+        ]
+    ideal, real = np.concatenate(as_flows), np.concatenate(as_packets)
+    headers = run.figures.payload / (run.figures.payload + run.figures.header)
+    return DerivedTransport(
+        name,
+        # Unfair sharing lowers the summed time, but cannot make a link faster.
+        round(min(float(ideal.sum() / real.sum()), headers), 3),
+        round(float(np.std(real / ideal) / np.mean(real / ideal)), 4),
+        round(headers, 3),
+        cluster.parts.transport.efficiency,
+        *counts.tolist(),
+    )
+
+
+def _at_line_rate(cabling: Cabling, table: Flows) -> Floats:
+    demands, _ = table.route(cabling.fabric)
+    return finish_times(demands, cabling.speed, table.size, table.start, tolerance=0.0)
