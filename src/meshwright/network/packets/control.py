@@ -57,8 +57,9 @@ def catch_up(stream: Record, law: Record, size: Number, now: Number) -> None:
             stream.byte_steps += 1
         else:
             break
-        if min(stream.timer_steps, stream.byte_steps) > law.fast_recovery_steps:
-            stream.target += law.hyper_step
+        hyper = min(stream.timer_steps, stream.byte_steps) - law.fast_recovery_steps
+        if hyper > 0:
+            stream.target += hyper * law.hyper_step
         elif max(stream.timer_steps, stream.byte_steps) > law.fast_recovery_steps:
             stream.target += law.additive_step
         stream.target = min(stream.target, stream.line)

@@ -135,7 +135,7 @@ def warnings(run: Run) -> list[str]:
     figures, far = run.figures, (ports["long_haul"] > 0) & (ports["carried"] > 0)
     if far.any() and figures.congestion_control in _LOCAL_CONTROLS and not figures.distance_aware:
         notes.append(
-            f"Traffic leaves its site under {figures.congestion_control} control, which is made for "
-            "a short round trip. Compare fabric.packet.distance_aware: true."
+            f"Traffic leaves its site under {figures.congestion_control} control, which is made "
+            "for a short round trip. Compare fabric.packet.distance_aware: true."
         )
     return notes
