@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# Tests check exports against these. Their dependencies would replace torch with a CUDA build.
+LAUNCHERS = megatron-core==0.16.1 torchtitan==0.4.0 spmd_types==0.3.1 torch_remat==0.2.2 \
+	torch_checkpointing==0.1.1 einops
 
 .PHONY: demo test lint benchmarks clean
 
@@ -32,4 +35,5 @@ $(VENV)/.product: pyproject.toml | $(BIN)/python
 
 $(VENV)/.development: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-deps $(LAUNCHERS)
 	touch $@ $(VENV)/.product

@@ -13,6 +13,7 @@ from meshwright.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from meshwright.api.collectives import time_collective
+    from meshwright.api.exporting import export_plan
     from meshwright.api.facility import describe_fabric
     from meshwright.api.flows import simulate_traffic
     from meshwright.api.importing import import_files
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "describe_fabric": "facility",
     "estimate_goodput": "resilience",
+    "export_plan": "exporting",
     "fit_profiles": "validation",
     "import_files": "importing",
     "derive_transports": "transports",
@@ -48,6 +50,7 @@ __all__ = [
     "derive_transports",
     "describe_fabric",
     "estimate_goodput",
+    "export_plan",
     "fit_profiles",
     "import_files",
     "list_catalog",

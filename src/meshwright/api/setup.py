@@ -113,4 +113,6 @@ def _complete_job(model: Model, job: dict[str, Any]) -> tuple[dict[str, Any], tu
         for key, value in defaults.items()
         if key not in job
     )
+    if job.get("launcher") == "torchtitan":
+        job = {"software": "torchtitan"} | job
     return defaults | job, notes

@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from meshwright.cli import (
+    exporting,
     facility,
     importing,
     lookup,
@@ -36,6 +37,7 @@ for command in (
     training.plan,
     training.simulate,
     runtime.run,
+    exporting.export,
     resilience.goodput,
     resilience.failures,
     network.collective,

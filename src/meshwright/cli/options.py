@@ -49,7 +49,7 @@ JOB = {
         Option("--feature", help="Switch on a feature of the software, or off with no- before it."),
     ],
     "launcher": Annotated[
-        str | None, Option(help="Keep to the rules of megatron, torchtitan or any.")
+        str | None, Option(help="Keep to layouts that export to megatron or torchtitan; or any.")
     ],
     "nodelist": Annotated[
         str | None, Option(help="The hosts that the job was granted, such as gpu[01-08,12].")

@@ -15,6 +15,7 @@ from meshwright.planner.bounds import Bounds, Sharding
 from meshwright.planner.long_haul import LongHaulBound
 from meshwright.planner.space import Pipeline, Space, Split
 from meshwright.program.blocks import BlockOptions, Blocks
+from meshwright.program.launchers import objection as launcher_objection
 from meshwright.program.layout import Layout
 from meshwright.program.memory import least_memory, stage_memory
 from meshwright.program.partition import Partition
@@ -196,6 +197,8 @@ class Shortlist:
                 self.rejected[NEEDLESS] += len(recomputes)
                 continue
             partition = base.with_layout(zero=zero, fsdp_group=group)
+            if not self._launchable(partition):
+                continue
             needed = least_memory(partition)
             if needed <= self.capacity:
                 needed = max(stage.total_bytes for stage in stage_memory(partition))
@@ -209,6 +212,12 @@ class Shortlist:
         if retry and recomputes[1:]:
             self._bound_recompute(split, pipeline, retry, recomputes[1:])
 
+    def _launchable(self, partition: Partition) -> bool:
+        if error := launcher_objection(self.workload, partition.layout, self.workload.job.launcher):
+            self.rejected[error.problem] += 1
+            self.refusals.setdefault(error.problem, error)
+        return error is None
+
     def _reject_for_memory(
         self, needed: float, split: Split, pipeline: Pipeline, sharding: Sharding, recompute: str
     ) -> None:
@@ -220,6 +229,8 @@ class Shortlist:
     def _estimate(self, base: Partition) -> None:
         for order in self.space.orders(base.layout):
             ordered = base.with_layout(order=order)
+            if not self._launchable(ordered):
+                continue
             for placement in self._placements(ordered.grid):
                 partition = ordered.with_layout(placement=placement)
                 candidate = Candidate(partition, self.estimator.seconds(partition))

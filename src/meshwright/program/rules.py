@@ -12,6 +12,7 @@ from meshwright.arrays import divisors
 from meshwright.errors import InputError, require_choice
 from meshwright.placement import STRATEGIES
 from meshwright.program.job import Workload
+from meshwright.program.launchers import require_launchable
 from meshwright.program.layer_split import check_chunks, split_layers
 from meshwright.program.layout import AXES, Choices, Layout
 from meshwright.program.schedules import SCHEDULES
@@ -38,14 +39,17 @@ def complete_layout(workload: Workload, choices: Choices) -> Layout:
     stages, chunks = split_layers(
         workload.model, pp, ranks, choices.stage_layers, choices.chunk_layers, balanced
     )
-    return layout.model_copy(update={"stage_layers": stages, "chunk_layers": chunks})
+    layout = layout.model_copy(update={"stage_layers": stages, "chunk_layers": chunks})
+    return require_launchable(workload, layout)
 
 
 def check_split(workload: Workload, choices: Choices) -> Layout:
     """The rules that hold whatever the pipeline is, checked on a layout without one."""
     tp, cp = choices.tp or 1, choices.cp or 1
     dp = _data_parallel_degree(workload, tp, cp, choices.pp or 1, None) * (choices.pp or 1)
-    return _with_defaults(workload, choices, pp=1, dp=dp, fsdp_group=dp, vpp=1, schedule="1f1b")
+    layout = _with_defaults(workload, choices, pp=1, dp=dp, fsdp_group=dp, vpp=1, schedule="1f1b")
+    require_launchable(workload, layout.model_copy(update={"order": "-".join(AXES), "zero": 1}))
+    return layout
 
 
 def _with_defaults(workload: Workload, choices: Choices, **derived: Any) -> Layout:

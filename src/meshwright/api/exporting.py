@@ -1,0 +1,68 @@
+"""`export`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+
+from meshwright.api.inputs import Files
+from meshwright.api.setup import load_setup
+from meshwright.documents.files import PathLike, refuse_overwriting, write_text
+from meshwright.errors import InputError, require_choice
+from meshwright.export.launch import Launch
+from meshwright.export.megatron import write_megatron
+from meshwright.export.slurm import write_slurm
+from meshwright.export.torchtitan import write_torchtitan
+from meshwright.program.memory import stage_memory
+from meshwright.program.partition import Partition
+from meshwright.program.rules import complete_layout
+from meshwright.results import Result
+from meshwright.units import SIZE
+
+_WRITERS = {"megatron": write_megatron, "torchtitan": write_torchtitan, "slurm": write_slurm}
+
+
+@dataclass(frozen=True)
+class Export(Result):
+    to: str
+    target: str
+    """The program, and the version that the file is for."""
+    text: str
+    output: str | None
+    notes: tuple[str, ...]
+
+
+def export_plan(
+    plan: PathLike,
+    *,
+    to: str,
+    output: PathLike | None = None,
+    catalog: Files = None,
+    calibration: Files = None,
+) -> Export:
+    """Write a plan as the launch file of `megatron`, `torchtitan` or `slurm`.
+
+    Raises InputError, also for a layout that the trainer cannot run as it is.
+    """
+    require_choice("--to", to, _WRITERS)
+    refuse_overwriting(output, [plan])
+    setup = load_setup(plan, None, {"catalog": catalog, "calibration": calibration})
+    layout = complete_layout(setup.workload, setup.choices)
+    if to != "slurm":
+        job = setup.workload.job.model_copy(update={"launcher": to})
+        try:
+            complete_layout(replace(setup.workload, job=job), setup.choices)
+        except InputError as error:
+            error.file = os.fspath(plan)
+            if error.field != "MODEL":
+                error.remedy += f" `plan --launcher {to}` keeps to layouts that can be exported."
+            raise
+    written = _WRITERS[to](Launch(os.path.abspath(plan), setup.workload, layout, setup.cluster))
+    notes = written.notes
+    needed = max(stage.total_bytes for stage in stage_memory(Partition.of(setup.workload, layout)))
+    if needed > setup.cluster.parts.accelerator.memory:
+        notes = [f"This plan does not fit: it needs {SIZE.show(needed)} on a GPU.", *notes]
+    if output is not None:
+        write_text(output, written.text)
+    path = None if output is None else os.fspath(output)
+    return Export(to, written.target, written.text, path, tuple(notes))

@@ -1,0 +1,13 @@
+"""`export` as text."""
+
+from __future__ import annotations
+
+from meshwright.api.exporting import Export
+from meshwright.cli.views.text import say
+
+
+def show_export(result: Export) -> None:
+    if result.output is None:
+        print(result.text, end="")
+    else:
+        say(f"Wrote {result.output} for {result.target}.")

@@ -1,0 +1,1 @@
+"""Launch files for other trainers, and for Slurm."""

@@ -1,0 +1,182 @@
+"""A plan as a shell script around Megatron-LM's pretrain_gpt.py."""
+
+from __future__ import annotations
+
+import itertools
+import shlex
+
+from meshwright.export.launch import Launch, Written
+from meshwright.export.megatron_model import Arguments, model_arguments, model_notes
+from meshwright.program.launchers import MEGATRON_ORDERS, same_order, sends_overlap
+from meshwright.program.layout import Layout
+from meshwright.program.ranks import RankGrid
+
+TARGET = "Megatron-LM with core 0.20 (commit d98e8a64)"
+
+_PRECISIONS: dict[str, Arguments] = {
+    "fp8": {"--fp8-format": "hybrid", "--fp8-recipe": "tensorwise"},
+    "mxfp8": {"--fp8-format": "e4m3", "--fp8-recipe": "mxfp8"},
+    "fp4": {"--fp4-format": "e2m1", "--fp4-recipe": "nvfp4"},
+    "nvfp4": {"--fp4-format": "e2m1", "--fp4-recipe": "nvfp4"},
+}
+_CONTEXT = {"ring": "p2p", "all-gather": "all_gather", "all-to-all": "a2a"}
+_UNSET = ("cuda-graphs", "offload", "compile")
+"""Features that a profile may count on, and that depend too much on the site to be set here."""
+
+_USAGE = """\
+Run it from a checkout of Megatron-LM: by itself on one node, or once for each GPU under the
+script of `meshwright export --to slurm`. Arguments are passed on, and override those below.
+Without any it trains briefly on mock data; with some, give the data, tokenizer and schedule."""
+
+_START = """\
+if (($# == 0)); then
+  set -- --mock-data --tokenizer-type NullTokenizer --train-iters 20 --lr 1e-4 \\
+    --eval-iters 0 --eval-interval 1000 --log-interval 1 --log-throughput
+fi
+if [[ -z ${{RANK:-}} ]]; then
+{alone}
+fi
+if [[ ${{WORLD_SIZE:-}} != {gpus} ]]; then
+  echo "This plan is for {gpus} ranks, and WORLD_SIZE is '${{WORLD_SIZE:-}}'." >&2
+  exit 2
+fi
+exec python pretrain_gpt.py "${{ARGS[@]}}" "$@"
+"""
+_ON_ONE_NODE = (
+    '  exec torchrun --standalone --nproc-per-node {gpus} pretrain_gpt.py "${{ARGS[@]}}" "$@"'
+)
+_ON_MANY = """\
+  echo "This plan spans nodes. Start it under Slurm, or with torchrun --no-python." >&2
+  exit 2"""
+
+
+def write_megatron(launch: Launch) -> Written:
+    workload, layout, gpus = launch.workload, launch.layout, launch.layout.gpus
+    sections = {
+        "Model": model_arguments(workload.model, workload.job.seq_len),
+        "Job": _job(launch),
+        "Layout": _layout(launch),
+        "Sharding": _sharding(launch),
+        "Overlap and kernels": _speed(launch),
+    }
+    lines = []
+    for title, arguments in sections.items():
+        own = [
+            flag if value is True else f"{flag} {shlex.quote(str(value))}"
+            for flag, value in arguments.items()
+            if value is not None and value is not False
+        ]
+        lines += [f"# {title}", *own] if own else []
+    alone = _ON_ONE_NODE if gpus <= launch.cluster.fabric.hosts.gpus_per_node else _ON_MANY
+    text = (
+        f"#!/bin/bash\n{launch.header(TARGET, _USAGE)}set -euo pipefail\n\n"
+        + "".join(f"export {key}={value}\n" for key, value in _environment(launch).items())
+        + "\nARGS=(\n"
+        + "".join(f"  {line}\n" for line in lines)
+        + ")\n\n"
+        + _START.format(gpus=gpus, alone=alone.format(gpus=gpus))
+    )
+    unset = [*_UNSET, *["ep-overlap"] * (layout.ep > 1 and not _overlaps_experts(launch))]
+    return Written(TARGET, text, launch.unmet("megatron", unset) + model_notes(workload.model))
+
+
+def pipeline_layout(layout: Layout, mtp_layers: int) -> str:
+    """E is the embedding, t a layer, m a multi-token-prediction layer and L the loss."""
+    chunks = [f"t*{count}" if count > 1 else "t" * count for count in layout.chunk_layers]
+    chunks[0], chunks[-1] = f"E{chunks[0]}", f"{chunks[-1]}{'m' * mtp_layers}L"
+    runs = ((chunk, len(list(run))) for chunk, run in itertools.groupby(chunks[:-1]))
+    return "".join(f"({c}|)*{n}," if n > 2 and c else f"{c}|" * n for c, n in runs) + chunks[-1]
+
+
+def _job(launch: Launch) -> Arguments:
+    job, software = launch.workload.job, launch.workload.software
+    dropout = 0.1 if software.has("dropout") else 0.0
+    return {
+        "--seq-length": job.seq_len,
+        "--global-batch-size": job.global_batch,
+        "--micro-batch-size": launch.layout.micro_batch,
+        "--fp16" if job.precision == "fp16" else "--bf16": True,
+        **_PRECISIONS.get(job.precision, {}),
+        "--make-vocab-size-divisible-by": software.vocabulary_multiple,
+        "--attention-dropout": dropout,
+        "--hidden-dropout": dropout,
+    }
+
+
+def _layout(launch: Launch) -> Arguments:
+    layout, model = launch.layout, launch.workload.model
+    dp_outermost = not same_order(layout, MEGATRON_ORDERS[0])
+    # With dp outermost Megatron wants its two grids alike, even for a model without experts.
+    unused_expert_tp = layout.tp * (layout.cp if dp_outermost else 1)
+    stages = pipeline_layout(layout, model.mtp_layers) if layout.pp > 1 else None
+    full = layout.recompute == "full"
+    return {
+        "--tensor-model-parallel-size": layout.tp,
+        "--sequence-parallel": layout.sequence_parallel,
+        "--context-parallel-size": layout.cp,
+        "--cp-comm-type": _CONTEXT[layout.cp_mode] if layout.cp > 1 else None,
+        "--pipeline-model-parallel-size": layout.pp,
+        "--pipeline-model-parallel-layout": stages,
+        "--expert-model-parallel-size": layout.ep,
+        "--expert-tensor-parallel-size": layout.expert_tp if model.experts else unused_expert_tp,
+        "--use-tp-pp-dp-mapping": dp_outermost,
+        "--recompute-granularity": None if layout.recompute == "none" else layout.recompute,
+        "--recompute-method": "uniform" if full else None,
+        "--recompute-num-layers": 1 if full else None,
+    }
+
+
+def _sharding(launch: Launch) -> Arguments:
+    layout, software = launch.layout, launch.workload.software
+    replicas, fsdp = RankGrid.of(layout).degree("dp-replicas"), layout.zero > 1
+    strategy = "optim_grads_params" if layout.zero == 3 else "optim_grads"
+    return {
+        "--use-distributed-optimizer": layout.zero > 0,
+        "--num-distributed-optimizer-instances": replicas if replicas > 1 else None,
+        "--use-megatron-fsdp": fsdp,
+        "--data-parallel-sharding-strategy": strategy if fsdp else None,
+        "--ckpt-format": "fsdp_dtensor" if fsdp else None,
+        "--grad-reduce-in-bf16": software.has("bf16-gradients"),
+    }
+
+
+def _speed(launch: Launch) -> Arguments:
+    workload, layout = launch.workload, launch.layout
+    has, experts = workload.software.has, bool(workload.model.experts)
+    gradients = layout.overlap and has("dp-overlap")
+    fused = experts and has("fused-dispatch") and layout.ep > 1
+    narrow = has("narrow-gather") and "fp8" in workload.job.precision and layout.zero > 0
+    return {
+        "--overlap-grad-reduce": gradients,
+        "--overlap-param-gather": gradients and layout.zero > 0,
+        "--fp8-param-gather": narrow,
+        "--reuse-grad-buf-for-mxfp8-param-ag": narrow and workload.job.precision == "mxfp8",
+        "--tp-comm-overlap": layout.overlap and has("tp-overlap") and layout.sequence_parallel,
+        "--no-overlap-p2p-communication": layout.vpp > 1 and not sends_overlap(workload, layout),
+        "--overlap-moe-expert-parallel-comm": _overlaps_experts(launch),
+        "--moe-token-dispatcher-type": ("flex" if fused else "alltoall") if experts else None,
+        "--moe-flex-dispatcher-backend": "deepep" if fused else None,
+        "--moe-router-dtype": "fp32" if fused else None,
+        "--attention-backend": None if has("fused-attention") else "unfused",
+        "--cross-entropy-loss-fusion": has("fused-loss"),
+        "--no-gradient-accumulation-fusion": not has("fused-accumulation"),
+        "--use-sharp": launch.cluster.parts.spec.fabric.in_network_reduction,
+    }
+
+
+def _overlaps_experts(launch: Launch) -> bool:
+    layout, workload = launch.layout, launch.workload
+    return (
+        layout.overlap
+        and workload.software.has("ep-overlap")
+        and layout.ep > 1
+        and (layout.pp == 1 or layout.vpp > 1)
+        and layout.recompute != "full"
+        and workload.model.mtp_layers <= 1
+    )
+
+
+def _environment(launch: Launch) -> dict[str, int]:
+    # One queue makes collectives start before the product that hides them. FSDP forbids it.
+    many = launch.layout.zero > 1 or _overlaps_experts(launch)
+    return {"CUDA_DEVICE_MAX_CONNECTIONS": 32 if many else 1}

@@ -1,0 +1,114 @@
+"""A plan as an sbatch script that starts each rank on the host where the plan has it."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import shlex
+import textwrap
+
+import numpy as np
+
+from meshwright.arrays import Ints
+from meshwright.documents.hostlists import compress_names
+from meshwright.export.launch import Launch, Written
+from meshwright.placement import place
+from meshwright.program.nodelist import names_of
+from meshwright.program.ranks import RankGrid
+
+TARGET = "Slurm 24.05 or later"
+
+_USAGE = """\
+It starts its arguments once for each GPU, with RANK, WORLD_SIZE and the like set:
+  sbatch job.sh bash megatron.sh
+  sbatch job.sh python -m torchtitan.train --module recipe --config plan
+Without arguments it starts `meshwright run`. Give the account, partition and time to sbatch."""
+
+_BODY = """\
+set -euo pipefail
+
+if (($# == 0)); then
+  set -- meshwright run {plan}
+fi
+
+mapfile -t hosts < <(scontrol show hostnames {hosts})
+SLURM_HOSTFILE=$(mktemp)
+trap 'rm -f "$SLURM_HOSTFILE"' EXIT
+# Line r of this file is the host of rank r. Each run is a place in `hosts` and a count of ranks.
+runs=({runs})
+for run in "${{runs[@]}}"; do
+  for ((rank = 0; rank < ${{run#*:}}; rank++)); do
+    echo "${{hosts[${{run%:*}}]}}"
+  done
+done >"$SLURM_HOSTFILE"
+
+MASTER_ADDR=$(head -n 1 "$SLURM_HOSTFILE")
+export SLURM_HOSTFILE MASTER_ADDR MASTER_PORT=${{MASTER_PORT:-29500}} WORLD_SIZE={ranks}
+{environment}
+srun --ntasks={ranks} --distribution=arbitrary --kill-on-bad-exit=1 \\
+  bash -c 'RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID exec "$@"' rank "$@"
+"""
+
+
+def write_slurm(launch: Launch) -> Written:
+    layout, cluster, fabric = launch.layout, launch.cluster, launch.cluster.fabric
+    gpus = place(fabric, layout.gpus, layout.placement, RankGrid.of(layout).blocks())
+    nodes, names, notes = gpus // fabric.hosts.gpus_per_node, names_of(cluster), []
+    used = list(dict.fromkeys(nodes.tolist())) if names else np.unique(nodes).tolist()
+    name = re.sub(r"[^A-Za-z0-9_.]+", "-", launch.workload.model.name).strip("-")[:64]
+    directives = {
+        "job-name": name or "meshwright",
+        "nodes": len(used),
+        "ntasks": layout.gpus,
+        "gpus-per-node": int(np.bincount(nodes).max()),
+    }
+    hosts = '"$SLURM_JOB_NODELIST"'
+    if names:
+        directives["nodelist"] = compress_names(names[node] for node in used)
+        hosts = shlex.quote(str(directives["nodelist"]))
+    else:
+        directives |= _segment(launch, np.array(used))
+        notes.append(
+            "The cluster's hosts have no names, so ranks follow Slurm's order of the hosts that "
+            "it grants. To place them by the topology, plan with --nodelist on an imported cluster."
+        )
+    body = _BODY.format(
+        plan=shlex.quote(launch.plan_file),
+        hosts=hosts,
+        runs=_runs(nodes, used),
+        ranks=layout.gpus,
+        environment="".join(f"export {key}={value}\n" for key, value in _environment(launch)),
+    )
+    lines = "".join(f"#SBATCH --{key}={value}\n" for key, value in directives.items())
+    text = f"#!/bin/bash\n{lines}#SBATCH --exclusive\n{launch.header(TARGET, _USAGE)}{body}"
+    return Written(TARGET, text, notes)
+
+
+def _runs(nodes: Ints, used: list[int]) -> str:
+    """Shell words for each run of ranks on one host, with like ones as a brace expansion."""
+    place_of = {node: place for place, node in enumerate(used)}
+    runs = [(place_of[node], len(list(run))) for node, run in itertools.groupby(nodes.tolist())]
+    words = []
+    for (_, count), alike in itertools.groupby(
+        enumerate(runs), lambda e: (e[1][0] - e[0], e[1][1])
+    ):
+        first, *rest = (place for _, (place, _) in alike)
+        words.append(f"{{{first}..{rest[-1]}}}:{count}" if rest else f"{first}:{count}")
+    return "\n  ".join(textwrap.wrap(" ".join(words), 90))
+
+
+def _segment(launch: Launch, nodes: Ints) -> dict[str, int]:
+    """Where a scale-up domain spans nodes, ask for as many of each as the plan uses."""
+    fabric = launch.cluster.fabric
+    size = fabric.domain_size // fabric.hosts.gpus_per_node
+    counts = np.unique(nodes // size, return_counts=True)[1]
+    return {"segment": int(counts[0])} if size > 1 and (counts == counts[0]).all() else {}
+
+
+def _environment(launch: Launch) -> list[tuple[str, int]]:
+    """The settings of NCCL that the prediction assumed."""
+    parts = launch.cluster.parts
+    fabric = parts.spec.fabric
+    settings = [("NCCL_IB_QPS_PER_CONNECTION", fabric.queue_pairs)] * (fabric.queue_pairs > 1)
+    settings += [("NCCL_COLLNET_ENABLE", 1)] * fabric.in_network_reduction
+    return settings + [("NCCL_PXN_DISABLE", 1)] * (not fabric.relay)

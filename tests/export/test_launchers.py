@@ -1,0 +1,336 @@
+"""Exports, checked by megatron-core's and torchtitan's own code where those are installed."""
+
+import dataclasses
+import importlib
+import importlib.util
+import os
+import shlex
+import subprocess
+import sys
+import warnings
+from unittest import mock
+
+import numpy as np
+import pytest
+from helpers import small_model, small_moe
+
+import meshwright
+from meshwright.api.setup import load_setup
+from meshwright.program.plan_file import write_plan
+from meshwright.program.ranks import RankGrid
+from meshwright.program.rules import complete_layout
+
+BOTH = [
+    ("llama-3.1-8b", 8, {}),
+    ("llama-3.1-8b", 64, {"zero": 3, "fsdp_group": 8, "recompute": "selective"}),
+    ("llama-3.1-8b", 16, {"zero": 2, "micro_batch": 2, "tp": 2}),
+    ("llama-3.1-8b", 24, {"pp": 3, "stage_layers": "12,11,9", "zero": 0}),
+    ("llama-3.1-8b", 32, {"cp": 4, "cp_mode": "all-to-all", "tp": 2}),
+    ("llama-3.1-70b", 128, {"tp": 8, "pp": 4, "vpp": 5}),
+    ("llama-3.1-70b", 96, {"tp": 4, "pp": 6, "cp": 2, "cp_mode": "all-gather"}),
+    ("llama-3.1-405b", 512, {"tp": 8, "pp": 16, "vpp": 8, "recompute": "full"}),
+    ("llama-3.2-1b", 4, {"tp": 2, "sequence_parallel": False}),
+    ("llama-2-7b", 16, {"pp": 2, "vpp": 2, "tp": 2}),
+    ("mistral-7b-v0.3", 8, {"cp": 2, "cp_mode": "all-gather", "zero": 3}),
+    ("qwen3-32b", 64, {"tp": 4, "pp": 4, "overlap": False}),
+    ("qwen3-30b-a3b", 32, {"ep": 8, "tp": 2}),
+    ("qwen3-235b-a22b", 256, {"ep": 16, "pp": 8, "vpp": 3, "tp": 2}),
+    ("deepseek-v3", 512, {"ep": 32, "pp": 16, "mtp_layers": 0}),
+    ("deepseek-v3", 256, {"ep": 64, "cp": 2, "cp_mode": "all-gather", "zero": 3}),
+    ("gpt-oss-120b", 64, {"ep": 8, "pp": 2}),
+]
+MEGATRON = [
+    *BOTH,
+    ("llama-3.1-405b", 512, {"tp": 8, "pp": 8, "cp": 2, "order": "tp-cp-pp-dp"}),
+    ("llama-3.1-70b", 64, {"tp": 16, "pp": 2, "precision": "fp8"}),
+    ("mixtral-8x7b", 64, {"tp": 2, "pp": 4, "ep": 2, "order": "tp-cp-pp-dp"}),
+    ("mixtral-8x22b", 128, {"tp": 4, "cp": 2, "pp": 2, "ep": 4, "expert_tp": 2}),
+    ("deepseek-v3", 1024, {"ep": 64, "pp": 16, "vpp": 2, "features": ["ep-overlap"]}),
+    ("kimi-k2", 512, {"ep": 16, "pp": 8, "features": ["fused-dispatch"], "precision": "mxfp8"}),
+    ("gpt2", 8, {"pp": 2, "precision": "fp16", "seq_len": 1024}),
+]
+TORCHTITAN = [
+    *BOTH,
+    ("llama-3.1-70b", 64, {"tp": 4, "pp": 4, "schedule": "gpipe"}),
+    ("llama-3.1-70b", 64, {"tp": 4, "pp": 4, "schedule": "zero-bubble", "vpp": 2, "zero": 3}),
+    ("qwen3-30b-a3b", 64, {"ep": 4, "pp": 4, "schedule": "dualpipe", "fsdp_group": 8}),
+]
+
+
+def save(folder, model, gpus, options, cluster="dgx-h100"):
+    """A plan file, without the time that simulating it would take."""
+    options = {"gpus": gpus, "global_batch": 2 * gpus, "seq_len": 4096} | options
+    setup = load_setup(model, cluster, options)
+    layout = complete_layout(setup.workload, setup.choices)
+    write_plan(folder / "plan.json", setup, layout, {})
+    return folder / "plan.json", setup.workload, layout
+
+
+def fake_program(folder, name, script):
+    (folder / name).write_text(f"#!/bin/bash\n{script}\n")
+    (folder / name).chmod(0o755)
+
+
+def run_script(folder, text, *arguments, **environment):
+    (folder / "script.sh").write_text(text)
+    environment = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"} | environment
+    command = ["bash", "script.sh", *arguments]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def megatron_arguments(folder, plan, gpus):
+    """What pretrain_gpt.py would be given, by running the script."""
+    fake_program(folder, "python", 'printf "%s\\n" "$@"')
+    text = meshwright.export_plan(plan, to="megatron").text
+    words = run_script(folder, text, RANK="0", WORLD_SIZE=str(gpus)).stdout.split("\n")[1:-1]
+    return {
+        word[2:].replace("-", "_"): True if after.startswith("--") else number(after)
+        for word, after in zip(words, [*words[1:], "--"], strict=True)
+        if word.startswith("--")
+    }
+
+
+def number(text):
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            pass
+    return text
+
+
+def groups(grid, axis):
+    rows = grid.ranks.T if axis == "pp" else grid.ranks[:, grid.groups(axis)]
+    return sorted(np.sort(rows.reshape(-1, rows.shape[-1])).tolist())
+
+
+@pytest.fixture(scope="module")
+def megatron():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return pytest.importorskip("megatron.core", reason="megatron-core is not installed")
+
+
+def transformer_config(core, given):
+    """The fields of core's configuration, as Megatron's argument parser would fill them in."""
+    import torch
+
+    kinds = core.transformer.transformer_config
+    kind = (
+        kinds.MLATransformerConfig if "multi_latent_attention" in given else kinds.TransformerConfig
+    )
+    fields = {field.name for field in dataclasses.fields(kind)}
+    values = {key: value for key, value in given.items() if key in fields}
+    for key in {"moe_layer_freq", "window_attn_skip_freq"} & set(values):
+        values[key] = eval(values[key])
+    stages = given.get("pipeline_model_parallel_layout")
+    layouts = core.transformer.pipeline_parallel_layer_layout.PipelineParallelLayerLayout
+    chunks = (
+        stages and layouts.get_num_stages_from_str(stages) // given["pipeline_model_parallel_size"]
+    )
+    return kind(
+        **values,
+        num_moe_experts=given.get("num_experts"),
+        add_bias_linear="disable_bias_linear" not in given,
+        gated_linear_unit="swiglu" in given or "quick_geglu" in given,
+        fp8=given.get("fp8_format"),
+        pipeline_dtype=torch.bfloat16,
+        virtual_pipeline_model_parallel_size=chunks if chunks and chunks > 1 else None,
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("model", "gpus", "options"), MEGATRON)
+def test_megatron_accepts_the_export_and_forms_the_same_groups(
+    megatron, tmp_path, model, gpus, options
+):
+    plan, workload, layout = save(tmp_path, model, gpus, options)
+    given = megatron_arguments(tmp_path, plan, gpus)
+    # Transformer Engine needs a GPU, so the checks of its version are answered for it.
+    with mock.patch.object(megatron.transformer.transformer_config, "is_te_min_version"):
+        config = transformer_config(megatron, given)
+    assert (config.num_layers, config.hidden_size) == (
+        len(workload.model.layers),
+        workload.model.hidden,
+    )
+    if layout.pp > 1:
+        stages = config.pipeline_model_parallel_layout
+        built = [
+            sum(layer.name == "decoder" for layer in stages.layout[rank][loop])
+            for loop in range(layout.vpp)
+            for rank in range(layout.pp)
+        ]
+        assert tuple(built) == layout.chunk_layers
+    tp, cp, pp = (
+        given[f"{a}_parallel_size"] for a in ("tensor_model", "context", "pipeline_model")
+    )
+    ep, expert_tp = given["expert_model_parallel_size"], given["expert_tensor_parallel_size"]
+    order = "tp-cp-ep-pp-dp" if "use_tp_pp_dp_mapping" in given else "tp-cp-ep-dp-pp"
+    generator = megatron.parallel_state.RankGenerator
+    dense = generator(tp=tp, ep=1, dp=gpus // (tp * cp * pp), pp=pp, cp=cp, order=order)
+    sparse = generator(
+        tp=expert_tp, ep=ep, dp=gpus // (expert_tp * ep * pp), pp=pp, cp=1, order=order
+    )
+    assert dense.get_ranks("pp") == sparse.get_ranks("pp")
+    grid = dataclasses.replace(RankGrid.of(layout), shards=layout.dp * cp)
+    theirs = {"tp": (dense, "tp"), "cp": (dense, "cp"), "pp": (dense, "pp"), "dp": (dense, "dp-cp")}
+    if workload.model.experts:
+        theirs |= {"ep": (sparse, "ep"), "expert-tp": (sparse, "tp"), "expert-dp": (sparse, "dp")}
+    for axis, (ranks, name) in theirs.items():
+        assert groups(grid, axis) == sorted(ranks.get_ranks(name)), axis
+    assert given["global_batch_size"] % (given["micro_batch_size"] * dense.dp) == 0
+
+
+@pytest.fixture(scope="module")
+def torchtitan():
+    """Its data and logging libraries are stood in for, as are two names of a newer PyTorch."""
+    if not importlib.util.find_spec("torchtitan"):
+        pytest.skip("torchtitan is not installed")
+    pipelining = importlib.import_module("torch.distributed.pipelining")
+    absent = ["grain", "grain.python", "datasets", "datasets.distributed", "renderers"]
+    absent += ["renderers.configs", "torch.utils.tensorboard"]
+    with pytest.MonkeyPatch.context() as patch:
+        for name in absent:
+            patch.setitem(sys.modules, name, mock.MagicMock(__path__=[], __spec__=None))
+        for name in ("analyze_pipeline_activation_liveness", "PipelineStageInfo"):
+            patch.setattr(pipelining, name, getattr(pipelining, name, object), raising=False)
+        importlib.import_module("torchtitan.trainer")
+        importlib.import_module("torchtitan.components.data.text_datasets")
+    return importlib.import_module("torchtitan.distributed")
+
+
+def recipe_of(plan):
+    scope = {}
+    exec(meshwright.export_plan(plan, to="torchtitan").text, scope)
+    return scope["plan"]()
+
+
+@pytest.mark.parametrize(("model", "gpus", "options"), TORCHTITAN)
+def test_torchtitan_accepts_the_recipe(torchtitan, tmp_path, model, gpus, options):
+    plan, workload, layout = save(tmp_path, model, gpus, options)
+    config = recipe_of(plan)
+    split, training = config.parallelism, config.training
+    topology = mock.Mock(world_size=gpus, real_pp_group_for_fake_spmd=None)
+    mesh = torchtitan.ParallelismContext.from_config(split, topology, dump_folder="")
+    assert (mesh.tp, mesh.cp, mesh.pp, mesh.ep) == (layout.tp, layout.cp, layout.pp, layout.ep)
+    at_once = training.num_tokens_per_microbatch_per_dp_rank * split.num_pp_microbatches
+    assert training.num_tokens_per_train_step == workload.tokens
+    assert workload.tokens % (at_once * mesh.dp_shard * mesh.dp_replicate) == 0
+    assert (config.model.dim, len(config.model.layers)) == (
+        workload.model.hidden,
+        len(workload.model.layers),
+    )
+    if layout.pp > 1:
+        parts = split.pipeline_parallel_module_fqns_per_model_part
+        layers = [f"layers.{n}" for n in range(len(workload.model.layers))]
+        assert [name for part in parts for name in part] == [
+            "tok_embeddings",
+            *layers,
+            "norm",
+            "lm_head",
+        ]
+        assert tuple(sum("." in name for name in part) for part in parts) == layout.chunk_layers
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_resized_llama_has_the_models_parameters(torchtitan, tmp_path, tied):
+    import torch
+
+    model = small_model(num_hidden_layers=2, num_key_value_heads=4, tie_word_embeddings=tied)
+    config = recipe_of(save(tmp_path, model, 2, {})[0])
+    with torch.device("meta"):
+        built = config.model.build()
+    assert sum(weight.numel() for weight in built.parameters()) == model.parameters
+
+
+@pytest.mark.parametrize("launcher", ["megatron", "torchtitan"])
+def test_every_layout_that_the_search_keeps_can_be_exported(tmp_path, launcher):
+    from meshwright.planner.shortlist import Shortlist
+    from meshwright.planner.space import Space
+
+    model = small_moe() if launcher == "megatron" else small_model()
+    job = {"gpus": 16, "global_batch": 16, "seq_len": 4096, "launcher": launcher, "pp": 2}
+    setup = load_setup(model, "dgx-h100", job)
+    shortlist = Shortlist(Space(setup.workload, setup.cluster, setup.choices), 20)
+    shortlist.fill()
+    assert any(launcher in reason.lower() for reason in shortlist.rejected)
+    assert len(shortlist.candidates) > 20
+    for candidate in shortlist.candidates[:: len(shortlist.candidates) // 20]:
+        write_plan(tmp_path / "plan.json", setup, candidate.partition.layout, {})
+        assert meshwright.export_plan(tmp_path / "plan.json", to=launcher).text
+
+
+@pytest.mark.parametrize(
+    ("to", "model", "options", "field"),
+    [
+        ("megatron", "llama-3.1-8b", {"pp": 2, "schedule": "zero-bubble"}, "--schedule"),
+        ("megatron", "llama-3.1-8b", {"pp": 2, "zero": 3}, "--zero"),
+        ("megatron", "llama-3.1-8b", {"tp": 2, "order": "dp-tp-pp"}, "--order"),
+        ("megatron", "llama-3.1-8b", {"pp": 2, "vpp": 2, "overlap": False}, "--vpp"),
+        ("megatron", "mixtral-8x7b", {"pp": 2, "ep": 4, "order": "tp-pp-dp"}, "--order"),
+        ("megatron", "gemma-3-27b", {}, "MODEL"),
+        ("torchtitan", "mixtral-8x7b", {}, "MODEL"),
+        ("torchtitan", "llama-3.1-8b", {"tp": 16}, "--tp"),
+        ("torchtitan", "llama-3.2-1b", {"pp": 2}, "--pp"),
+        ("torchtitan", "llama-3.1-8b", {"cp": 2, "cp_mode": "ring"}, "--cp-mode"),
+        ("torchtitan", "llama-3.1-8b", {"pp": 2, "order": "tp-pp-dp"}, "--order"),
+        ("torchtitan", "qwen3-30b-a3b", {"ep": 8, "fsdp_group": 4}, "--ep"),
+        ("torchtitan", "qwen3-30b-a3b", {"ep": 2, "tp": 4}, "--ep"),
+    ],
+)
+def test_what_a_trainer_lacks_is_refused_with_the_remedy(tmp_path, to, model, options, field):
+    plan, *_ = save(tmp_path, model, 16, options)
+    with pytest.raises(meshwright.InputError) as caught:
+        meshwright.export_plan(plan, to=to, output=tmp_path / "out")
+    assert caught.value.field == field
+    assert (f"--launcher {to}" in caught.value.remedy) == (field != "MODEL")
+    assert not (tmp_path / "out").exists()
+    with pytest.raises(meshwright.InputError):
+        save(tmp_path, model, 16, options | {"launcher": to})
+
+
+def hosts_of_ranks(folder, plan, allocation):
+    fake_program(folder, "scontrol", f"printf '%s\\n' {shlex.join(allocation)}")
+    fake_program(folder, "srun", 'cat "$SLURM_HOSTFILE"; SLURM_PROCID=3 SLURM_LOCALID=1 "${@:4}"')
+    text = meshwright.export_plan(plan, to="slurm").text
+    show = "sh", "-c", 'echo "$RANK $LOCAL_RANK $WORLD_SIZE $MASTER_ADDR"'
+    done = run_script(folder, text, *show, SLURM_JOB_NODELIST="granted")
+    assert done.returncode == 0, done.stderr
+    return text, done.stdout.splitlines()
+
+
+def test_the_sbatch_script_puts_each_rank_on_its_host(tmp_path):
+    cluster = {"system": "dgx-h100", "gpus": 64, "hosts": "n[1-8]"}
+    plan, *_ = save(tmp_path, small_model(), 20, {"nodelist": "n[7,2,4-5]"}, cluster)
+    text, lines = hosts_of_ranks(tmp_path, plan, ["n7", "n2", "n4"])
+    assert "#SBATCH --nodelist=n[7,2,4]\n" in text and "hostnames 'n[7,2,4]'" in text
+    assert lines == ["n7"] * 8 + ["n2"] * 8 + ["n4"] * 4 + ["3 1 20 n7"]
+
+
+def test_idle_nodes_of_a_domain_become_a_segment(tmp_path):
+    cluster = {"system": "gb200-nvl72", "gpus": 144}
+    plan, *_ = save(tmp_path, small_model(), 128, {"tp": 16, "placement": "optimized"}, cluster)
+    hosts = [f"n{n}" for n in range(32)]
+    text, lines = hosts_of_ranks(tmp_path, plan, hosts)
+    assert "#SBATCH --segment=16\n" in text
+    assert lines[:-1] == [host for host in hosts for _ in range(4)]
+
+
+def test_names_stay_text(tmp_path):
+    name = 'a\ntouch made\n#SBATCH --x $(touch made) \'"""'
+    folder = tmp_path / "it's $(touch made)"
+    folder.mkdir()
+    model = small_model().model_copy(update={"name": name})
+    plan, *_ = save(folder, model, 8, {}, {"name": name, "system": "dgx-h100", "gpus": 8})
+    megatron_arguments(tmp_path, plan, 8)
+    text, _ = hosts_of_ranks(tmp_path, plan, ["n1"])
+    fake_program(tmp_path, "meshwright", 'echo "$2"')
+    assert run_script(tmp_path, text, SLURM_JOB_NODELIST="n1").stdout.endswith(f"{plan}\n")
+    compile(meshwright.export_plan(plan, to="torchtitan").text, "recipe.py", "exec")
+    assert "\n#SBATCH --x" not in text and not (tmp_path / "made").exists()
+
+
+def test_the_plan_is_not_overwritten(tmp_path):
+    plan, *_ = save(tmp_path, small_model(), 8, {})
+    with pytest.raises(meshwright.InputError, match="is also read"):
+        meshwright.export_plan(plan, to="slurm", output=plan)
