@@ -142,7 +142,7 @@ class Dragonfly(Graph):
         """Each path of each pair: the pair, the group's port that it leaves by, and its share."""
         plan = self.plan
         choices = np.diff(plan.first_parallel)[ahead]
-        ways = np.minimum(choices, MAX_PARALLEL_PATHS)
+        ways = np.minimum(choices, 1 if self.policy == "valiant" else MAX_PARALLEL_PATHS)
         if self.paths.hashed:
             ways = np.where(choices > 1, self.paths.queue_pairs, 1)
         pair, way = runs(ways)

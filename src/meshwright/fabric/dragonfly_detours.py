@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from meshwright.arrays import Floats, Ints, distinct_pairs, sum_by
+from meshwright.arrays import Floats, Ints, sum_by
 from meshwright.fabric.dragonfly_plan import GLOBAL, LOCAL, DragonflyPlan
 from meshwright.fabric.links import LinkBlock, LinkKind, Loads
 
@@ -75,7 +75,7 @@ class Detours:
         if self._policy != "load-aware" or not crossing.weight.any():
             return np.full(len(crossing.link), float(self._policy != "valiant")), pace
         plan = self._plan
-        links, entry = np.unique(crossing.link, return_inverse=True)
+        links, entry = _in_use(crossing.link, plan.global_links)
         load = sum_by(entry, crossing.weight * offered[crossing.owner], 0)
         source, target = plan.global_groups[:, links]
         full, usable = (
@@ -119,7 +119,7 @@ class Detours:
         link = plan.local_link(start, end)
         kept = np.full(len(link), float(self._policy != "valiant" or plan.size <= 2))
         if self._policy == "load-aware" and plan.size > 2:
-            links, entry = np.unique(link, return_inverse=True)
+            links, entry = _in_use(link, plan.local_links)
             load = sum_by(entry, weight * offered[owner], 0)
             starts, ends = plan.local_ends(links)
             full = _at_ends(load, starts, ends) / (plan.size - 1)
@@ -182,10 +182,21 @@ class Detours:
 
     def _bundle(self, kind: int, owner: Ints, index: Ints, weight: Floats) -> Loads:
         owner, index, weight = _used(owner, index, weight)
-        if len(owner) > 1 and (np.diff(owner) == 0).mean() > 0.5:
-            owner, index, entry = distinct_pairs(owner, index)
-            weight = sum_by(entry, weight, 0)
+        if len(owner):
+            # The paths of one flow lie side by side, and mostly load the same bundle.
+            fresh = np.ones(len(owner), dtype=bool)
+            fresh[1:] = (owner[1:] != owner[:-1]) | (index[1:] != index[:-1])
+            first = np.flatnonzero(fresh)
+            owner, index, weight = owner[first], index[first], np.add.reduceat(weight, first)
         return Loads(owner, self._first_bundle[kind] + index, weight)
+
+
+def _in_use(link: Ints, count: int) -> tuple[Ints, Ints]:
+    """The distinct links and each entry's place among them; without a sort, if there are many."""
+    if len(link) * 16 < count:
+        return np.unique(link, return_inverse=True)
+    used = np.bincount(link, minlength=count) > 0
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[link]
 
 
 def _at_ends(load: Floats, starts: Ints, ends: Ints) -> Floats:
@@ -200,4 +211,6 @@ def _kept(load: Floats, ways_round: Floats) -> Floats:
 
 def _used(owner: Ints, link: Ints, weight: Floats) -> Loads:
     used = weight > 0
+    if used.all():
+        return Loads(owner, link, weight)
     return Loads(owner[used], link[used], weight[used])

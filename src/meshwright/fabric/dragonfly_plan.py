@@ -57,20 +57,17 @@ class DragonflyPlan:
     @cached_property
     def global_groups(self) -> Ints:
         """The group that each global link leaves, and the one that it enters."""
-        return np.array(self.global_ends(np.arange(self.global_links))) // self.size
+        return np.array(self._global_switches) // self.size
 
     def local_link(self, start: Ints, end: Ints) -> Ints:
-        return start * (self.size - 1) + (end - start) % self.size - 1
+        return start * (self.size - 1) + end - start - 1 + self.size * (end < start)
 
     def local_ends(self, links: Ints) -> tuple[Ints, Ints]:
         start, step = np.divmod(links, max(1, self.size - 1))
         return start, start - start % self.size + (start + step + 1) % self.size
 
     def global_ends(self, links: Ints) -> tuple[Ints, Ints]:
-        (ahead, peer), each = self._joins, max(1, self.global_per_switch)
-        group, port = np.divmod(links, max(1, self.ports))
-        target = (group + ahead[port]) % self.groups
-        return group * self.size + port // each, target * self.size + peer[port] // each
+        return self._global_switches[0][links], self._global_switches[1][links]
 
     def name_local(self, link: int) -> str:
         start, end = (int(ends[0]) for ends in self.local_ends(np.array([link])))
@@ -82,6 +79,13 @@ class DragonflyPlan:
             f"the global link from group {start // self.size} to group {end // self.size} "
             f"(switch {start} to switch {end})"
         )
+
+    @cached_property
+    def _global_switches(self) -> tuple[Ints, Ints]:
+        (ahead, peer), each = self._joins, max(1, self.global_per_switch)
+        group, port = np.divmod(np.arange(self.global_links), max(1, self.ports))
+        target = (group + ahead[port]) % self.groups
+        return group * self.size + port // each, target * self.size + peer[port] // each
 
     @cached_property
     def _joins(self) -> tuple[Ints, Ints]:
