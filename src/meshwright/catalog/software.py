@@ -63,7 +63,7 @@ class Software(Document):
     features: Features
     launcher: Literal["megatron", "torchtitan", "any"] = "any"
     """Whose rules a layout must keep."""
-    selective: Literal["attention", "alternate-matmuls", "projections", "matmuls"] = "attention"
+    selective: Literal["attention", "alternate-matmuls", "projections", "context", "matmuls"] = "attention"
     """The policy of selective recomputation; see `program.recompute`."""
     cp_mode: Literal["ring", "all-gather", "all-to-all"] = "ring"
     vocabulary_multiple: Count = 1
@@ -84,10 +84,14 @@ class Software(Document):
     """The pace of a collective inside a pass, where ranks arrive unevenly, over a benchmark's."""
     dispatch_efficiency: Efficiency = 0.7
     """The same for sending tokens to experts, whose counts are exchanged first."""
-    launch: Seconds = 60e-6
+    gradient_efficiency: Efficiency = 0.6
+    """The same for a stack without `dp-overlap`, which packs and scales gradients around them."""
+    launch: Seconds = 50e-6
     """Host time to issue one operation."""
     peer_launch: Seconds = 0.0
     """Under a pipeline, more host time for each peer of each tensor-parallel collective."""
+    routing_launch: Seconds = 1e-3
+    """More host time in each pass of an expert layer, for the router's and dispatcher's logic."""
     routing_stall: Seconds = 300e-6
     """The device's wait, in each pass of an expert layer, while the host reads token counts."""
     overlap_slowdown: Fraction = 0.15

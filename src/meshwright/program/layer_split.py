@@ -48,8 +48,8 @@ def split_layers(
 def _even(model: Model, chunks: int) -> list[int]:
     """The ends, which also hold the head and the embedding, are the first to go a layer short."""
     layers = len(model.layers)
-    # Multi-token prediction runs in the last chunk, which gives up as many layers as it can for it.
-    given_up = min(model.mtp_layers, (layers + model.mtp_layers) // chunks)
+    # Multi-token prediction runs in the last chunk, and with its head costs about two layers.
+    given_up = min(2 * model.mtp_layers, (layers + 2 * model.mtp_layers) // chunks)
     each, extra = divmod(layers + given_up, chunks)
     counts = [each + (chunks - 1 - extra <= chunk < chunks - 1) for chunk in range(chunks)]
     given_up = min(given_up, counts[-1])

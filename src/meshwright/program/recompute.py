@@ -9,6 +9,7 @@ from meshwright.catalog.software import Software
 from meshwright.model.operations import Attend, Matmul, Operation, Pointwise
 
 _LATENT_EXPANSION = ("query", "key and value", "rotary")
+_ALTERNATE = {"qkv": 1 / 6, "output": 1.0, "up": 0.5}
 
 
 def repeated_operations(
@@ -20,9 +21,8 @@ def repeated_operations(
         if not software.has("lazy-recompute"):
             return operations
         return operations[: max(i for i, op in enumerate(operations) if isinstance(op, Matmul))]
-    # A sum over the ranks is kept, not repeated.
     return [
-        replace(op, columns=round(op.columns * share), split=None) if isinstance(op, Matmul) else op
+        _part_of(op, share) if isinstance(op, Matmul) else op
         for op, share in zip(operations, repeated_shares(software, operations), strict=True)
         if share
     ]
@@ -40,12 +40,20 @@ def repeated_shares(software: Software, operations: Sequence[Operation]) -> list
     return [_share(software.selective, op) for op in operations]
 
 
+def _part_of(op: Matmul, share: float) -> Matmul:
+    # A sum over the ranks is kept, but a gather is repeated.
+    split = op.split if op.split == "columns" else None
+    return replace(op, columns=max(1, round(op.columns * share)), split=split)
+
+
 def _share(policy: str, op: Operation) -> float:
     if isinstance(op, Pointwise):
         return 1.0
     if policy == "alternate-matmuls":
-        # torchtitan keeps attention and every other product. That repeats the output projection
-        # and one of the MLP's two inputs.
-        return 1.0 if op.name == "output" else 0.5 if op.name.endswith("up") else 0.0
-    # MaxText keeps the products on its list: those of attention, or all.
-    return float(isinstance(op, Attend) or (policy == "projections" and op.name.endswith("up")))
+        # torchtitan keeps attention and every other product. That repeats the key and output
+        # projections, and one of the MLP's two inputs.
+        return _ALTERNATE.get(op.name.removeprefix("expert "), 0.0)
+    # MaxText keeps the products on its list: all, or attention's with or without its core.
+    if isinstance(op, Attend):
+        return float(policy != "context")
+    return float(policy != "matmuls" and op.name.endswith("up"))

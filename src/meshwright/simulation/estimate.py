@@ -184,7 +184,7 @@ class _ReplicaModel:
         return [self._total(starts) for starts in (bucket.gather, bucket.reduce, bucket.join)]
 
     def _total(self, starts: tuple[Start, ...]) -> float:
-        return sum(self.tariff.seconds(start.channel, start.size) for start in starts)
+        return sum(self.tariff.seconds(x.channel, x.size) + self.timer.staging(x).seconds for x in starts)
 
     def _sends(self) -> Floats:
         """For each chunk, the send to the next chunk and the one to the chunk before."""

@@ -82,7 +82,9 @@ class StageLowering:
                 )
             ]
         if isinstance(step, Start):
+            staging = self._timer.staging(step)
             return [
+                *([self._work([staging])] if staging.seconds else []),
                 (START, self._slots[step.channel], 1, step.size),
                 self._work([self._timer.interference(step)]),
             ]

@@ -137,6 +137,7 @@ class PlainSimulation:
                     else:
                         yield self._work(item.seconds * slowdown, item.cause)
             elif isinstance(step, Start):
+                yield self._work(*self.timer.staging(step))
                 join(step.channel, step.size)
                 lost = self.timer.interference(step)
                 yield self._work(lost.seconds * slowdown, lost.cause)

@@ -15,7 +15,7 @@ BREAKDOWN = ("compute", "launch", "tp", "cp", "ep", "pp", "dp", "bubble", "optim
 
 _COLLECTIVE_LAUNCHES = 2
 """A collective costs the host two operations: its buffer and events, and the call."""
-_EVENNESS = 4
+_EVENNESS = 10
 """Host and device time combine as this norm. It would be a maximum if both were spread evenly."""
 
 Typical = Callable[[Channel, float], float]
@@ -51,6 +51,14 @@ class PassTimer:
         """Compute lost to an operation that runs in the background."""
         lost = self._kernels.software.overlap_slowdown * self._typical(start.channel, start.size)
         return Work(lost, CAUSES[start.channel.axis])
+
+    def staging(self, start: Start) -> Work:
+        """What a stack without overlap adds to a gradient or weight collective on the links."""
+        software, cause = self._kernels.software, CAUSES[start.channel.axis]
+        if cause != "dp" or software.has("dp-overlap"):
+            return Work(0.0, cause)
+        ideal = self._typical(start.channel, start.size)
+        return Work(ideal / software.gradient_efficiency - ideal, cause)
 
     def _seconds(self, done: Pass) -> float:
         return self._total(self.timed(done))
@@ -89,6 +97,7 @@ class PassTimer:
             if isinstance(item, Exchange):
                 launches += _COLLECTIVE_LAUNCHES * item.repeats
         host = launches * software.launch + done.pipelined_peers * software.peer_launch
+        host += routings * software.routing_launch
         both: float = (host**_EVENNESS + device**_EVENNESS) ** (1 / _EVENNESS)
         return max(both - device, offload) + routings * software.routing_stall
 

@@ -69,13 +69,14 @@ software:
     features:
       value: [fused-attention, tuned-attention, compile, cuda-graphs, fused-dispatch, sequence-parallel, tp-overlap, dp-overlap, pp-overlap, bf16-gradients, lazy-recompute]
       assumption: XLA compiles the whole step and overlaps its collectives
-    selective: {value: projections, assumption: the usual list of kept tensors in Google's recipes}
+    selective: {value: context, assumption: the usual list of kept tensors in Google's recipes}
     cp_mode: {value: all-gather, assumption: its default}
   maxtext-2025:
     base: maxtext
     year: {value: 2025, source: runs}
+    selective: {value: projections, assumption: the usual list of kept tensors in Google's recipes}
   maxtext-2024:
-    base: maxtext
+    base: maxtext-2025
     year: {value: 2024, source: runs}
   maxtext-2023:
     base: maxtext

@@ -52,7 +52,7 @@ class Case:
         """Leaves out figures that cannot touch this run, to save pricing them."""
         run = self.setup.run
         idle = (
-            set() if run.routed else {"expert_efficiency", "dispatch_efficiency", "routing_stall"}
+            set() if run.routed else {"expert_efficiency", "dispatch_efficiency", "routing_launch", "routing_stall"}
         )
         idle |= {f"sustained_{x}" for x in ("fp8", "fp4") if x not in run.precision}
         idle |= {"narrow_efficiency", "block_scaling"} if "16" in run.precision else set()

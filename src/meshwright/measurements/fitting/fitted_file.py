@@ -16,7 +16,7 @@ from meshwright.measurements.fitting.widths import Widths, as_width, group_of
 from meshwright.simulation.error_range import CONFIDENCE
 from meshwright.units import TIME
 
-_TIMES = ("launch", "peer_launch", "routing_stall", "step_overhead")
+_TIMES = ("launch", "peer_launch", "routing_launch", "routing_stall", "step_overhead")
 
 
 def fitted_file(
