@@ -29,10 +29,12 @@ FEATURES = {
     "sequence-parallel": "norms and residuals are split over the tensor-parallel ranks",
     "tp-overlap": "tensor-parallel collectives are pipelined with their matrix products",
     "dp-overlap": "gradient and weight collectives run beside the passes",
+    "ddp-overlap": "the same, but only without sharding or a pipeline, as in PyTorch's DDP",
     "pp-overlap": "pipeline sends run beside the next pass of an interleaved schedule",
     "ep-overlap": "expert all-to-alls run beside another micro-batch's compute",
     "bf16-gradients": "gradients are kept and reduced in 16 bits",
     "fused-accumulation": "weight-gradient products add straight into the gradient buffer",
+    "whole-gradients": "ZeRO 1 all-reduces the gradients instead of scattering them",
     "keep-gathered": "under a pipeline, ZeRO 3 gathers and reduces once a step",
     "narrow-gather": "in fp8 or fp4 training, weights are gathered in 8 bits",
     "narrow-dispatch": "in fp8 or fp4 training, tokens go to their experts in 8 bits",
@@ -63,7 +65,9 @@ class Software(Document):
     features: Features
     launcher: Literal["megatron", "torchtitan", "any"] = "any"
     """Whose rules a layout must keep."""
-    selective: Literal["attention", "alternate-matmuls", "projections", "context", "matmuls"] = "attention"
+    selective: Literal["attention", "alternate-matmuls", "projections", "context", "matmuls"] = (
+        "attention"
+    )
     """The policy of selective recomputation; see `program.recompute`."""
     cp_mode: Literal["ring", "all-gather", "all-to-all"] = "ring"
     vocabulary_multiple: Count = 1
@@ -76,16 +80,20 @@ class Software(Document):
     """What is left of that in fp8 and fp4, after finding and applying the scales."""
     expert_efficiency: Efficiency = 0.85
     """What is left of it in the experts' grouped products."""
-    attention_efficiency: Efficiency = 0.85
+    attention_efficiency: Efficiency = 0.88
     """Fused attention's rate over the accelerator's sustained one."""
     memory_efficiency: Efficiency = 0.7
     """Useful bytes of element-wise operations over the memory bandwidth."""
     collective_efficiency: Efficiency = 0.85
     """The pace of a collective inside a pass, where ranks arrive unevenly, over a benchmark's."""
+    remote_efficiency: Efficiency = 0.8
+    """What is left of that for a tensor-parallel group that spans scale-up domains."""
     dispatch_efficiency: Efficiency = 0.7
     """The same for sending tokens to experts, whose counts are exchanged first."""
     gradient_efficiency: Efficiency = 0.6
     """The same for a stack without `dp-overlap`, which packs and scales gradients around them."""
+    kernel_gap: Seconds = 5e-6
+    """Device time to start and drain one operation's kernels."""
     launch: Seconds = 50e-6
     """Host time to issue one operation."""
     peer_launch: Seconds = 0.0
@@ -98,7 +106,9 @@ class Software(Document):
     """Seconds of compute lost for each second of communication in the background."""
     pass_overlap_slowdown: Fraction = 0.3
     """The same for a collective inside a pass, which also cuts the compute into pieces."""
-    step_overhead: Seconds = 0.015
+    send_overhead: Seconds = 100e-6
+    """What the device waits while the host ends a pipeline action, sends, and begins the next."""
+    step_overhead: Seconds = 0.01
     """Host work that stops the device once a step."""
     error: Fraction = 0.3
     """Nine in ten left-out runs of dense models lay within a factor of 1 + this."""

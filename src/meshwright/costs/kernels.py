@@ -29,11 +29,11 @@ PRECISIONS = {
 
 _TILE_ROWS, _TILE_COLUMNS, _TILE_DEPTH = 128, 256, 4096
 _FRAGMENT = 64
-_KERNEL_GAP = 2e-6
 _ADAM_BYTES = 28
 """The 32-bit weight and both moments read and written, and the gradient read."""
 _SOFTMAX_WIDTH, _BENCHMARK_WIDTH = 64, 256
-"""A score's softmax takes as long as this many of its multiply-adds, of the 256 in a benchmark."""
+"""A score's softmax takes as long as this many of its multiply-adds, of the 256 in a benchmark.
+Drawing a dropout mask takes twice as long again."""
 _EXPERT_LAUNCH = 0.1
 """Each expert's product is issued from compiled code, at this share of an operation's host time."""
 
@@ -44,6 +44,8 @@ class Kernels:
     software: Software
     precision: str = "bf16"
     gpus: int = 1
+    domain: int = 8
+    """GPUs in a scale-up domain."""
 
     def __post_init__(self) -> None:
         self.matmul_rate(PRECISIONS[self.precision])
@@ -83,7 +85,7 @@ class Kernels:
     def streaming(self, moved: float) -> float:
         return (
             moved / (self.accelerator.memory_bandwidth * self.software.memory_efficiency)
-            + _KERNEL_GAP
+            + self.software.kernel_gap
         )
 
     def matmul_rate(self, element_bytes: float) -> float:
@@ -145,14 +147,16 @@ class Kernels:
         arithmetic = 2 * (work + min(tail, work)) / self.matmul_rate(width)
         reading = batch * (rows + columns) * inner * width / chip.memory_bandwidth
         writing = batch * rows * columns * written / chip.memory_bandwidth
-        return max(arithmetic, reading) + writing + _KERNEL_GAP
+        return max(arithmetic, reading) + writing + self.software.kernel_gap
 
     def _attention(self, op: Attend, forward: bool, pieces: int) -> float:
         tensors = op.query_bytes + op.key_value_bytes + op.output_bytes
         if self.software.has("fused-attention"):
-            moved = self.streaming(tensors * (1 if forward else 3))
+            # Each further piece adds its part to a 32-bit output, or to the three gradients.
+            summed = 5 * (op.output_bytes if forward else tensors / 2) * (pieces - 1)
+            moved = self.streaming(summed + (0 if forward else tensors))
             # Backward has five products to forward's two.
-            return self._fused_forward(op) * (1 if forward else 2.5) + pieces * moved
+            return self._fused_forward(op) * (1 if forward else 2.5) + moved
         batch, queries = op.heads * math.ceil(op.tokens / op.seq_len), min(op.tokens, op.seq_len)
         products = self._product(batch, queries, op.key_dim, op.seq_len, 2)
         products += self._product(batch, queries, op.seq_len, op.value_dim, 2)
@@ -164,10 +168,11 @@ class Kernels:
         portable = None if software.has("tuned-attention") else chip.portable_attention_bf16
         rate = (portable or chip.attention_bf16) * chip.sustained_attention * self.pace
         mask_edge = 1 + _TILE_ROWS / op.visible_keys  # blocks that the mask cuts run whole
-        softmax = (1 + _SOFTMAX_WIDTH / (op.key_dim + op.value_dim)) / (
+        softmax = (1 + _SOFTMAX_WIDTH * (1 + 2 * op.dropout) / (op.key_dim + op.value_dim)) / (
             1 + _SOFTMAX_WIDTH / _BENCHMARK_WIDTH
         )
-        last_wave = 1 + min(1.0, 0.5 * chip.processors * _TILE_ROWS / (op.tokens * op.heads))
+        # The shortest blocks run last, so the last wave idles half as long as a product's.
+        last_wave = 1 + min(1.0, 0.25 * chip.processors * _TILE_ROWS / (op.tokens * op.heads))
         return op.flops * mask_edge * softmax * last_wave / (rate * software.attention_efficiency)
 
 

@@ -128,7 +128,8 @@ class LatentAttention(Document):
         tokens, heads, length = shard.tokens, self.heads // shard.tp, shard.seq_len
         ranks = (self.query_rank or 0) + self.kv_rank
         expanded = heads * (self.plain_dim + self.value_dim)
-        joined = tokens * heads * (2 * self.key_dim + self.value_dim)
+        # The query turns in place, and each key is put together from its two parts.
+        joined = tokens * heads * (self.rotary_dim + self.key_dim + self.value_dim)
         return [
             Matmul("down", shard.resident_tokens, hidden, ranks + self.rotary_dim),
             normalize("latent norm", shard.resident_tokens * ranks),

@@ -59,6 +59,7 @@ class BlockOptions:
         )
         # An all-to-all can hide only where the schedule has another micro-batch at hand.
         paired = layout.micro_batches(job.global_batch) > 1 and (layout.pp == 1 or layout.vpp > 1)
+        paired &= layout.recompute != "full"
         overlap_ep = layout.schedule == "dualpipe" or (software.has("ep-overlap") and paired)
         overlap_tp = software.has("tp-overlap") and layout.sequence_parallel
         overlap = layout.overlap
@@ -183,7 +184,7 @@ class Blocks:
         if self._options.pipelined:
             tensor = sum(isinstance(x, Exchange) and x.channel.axis == "tp" for x in listed)
             peers = tensor * (self.shard.tp - 1)
-        return Pass(listed, offloaded, peers)
+        return Pass(listed, offloaded, self.shard.tp, peers)
 
     def _forward(self, op: Operation) -> Items:
         if isinstance(op, Matmul):

@@ -33,13 +33,15 @@ def make_bucket(partition: Partition, blocks: Sequence[Block]) -> Bucket:
     weights = Weights(sum(b.weights.dense for b in blocks), sum(b.weights.expert for b in blocks))
     gather, reduce, join = [], [], []
     narrow = workload.software.has("narrow-gather") and PRECISIONS[workload.job.precision] < 2
+    scatters = zero > 1 or (zero == 1 and not workload.software.has("whole-gradients"))
     width = 1 if narrow else WEIGHT_BYTES
     for axis, count in (("dp", weights.dense), ("expert-dp", weights.expert)):
         shards, gradients = grid.degree(axis), count * partition.gradient_bytes
         if count and shards > 1:
             reduce.append(
                 Start(
-                    Channel(axis, Collective("reduce-scatter" if zero else "all-reduce")), gradients
+                    Channel(axis, Collective("reduce-scatter" if scatters else "all-reduce")),
+                    gradients,
                 )
             )
             if zero:
@@ -48,6 +50,8 @@ def make_bucket(partition: Partition, blocks: Sequence[Block]) -> Bucket:
             join.append(
                 Start(Channel(f"{axis}-replicas", Collective("all-reduce")), gradients / shards)
             )
+    if not partition.overlaps("dp"):
+        gather, reduce = ([x._replace(alone=True) for x in starts] for starts in (gather, reduce))
     return Bucket(tuple(blocks), tuple(gather), tuple(reduce), tuple(join))
 
 

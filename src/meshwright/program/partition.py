@@ -90,10 +90,11 @@ class Partition:
 
     def overlaps(self, axis: str) -> bool:
         """Whether `dp` collectives or `pp` sends run beside the passes."""
-        able = self.workload.software.has(f"{axis}-overlap") and (
-            axis != "pp" or self.layout.vpp > 1
-        )
-        return self.layout.overlap and able
+        software, layout = self.workload.software, self.layout
+        if axis == "pp":
+            return layout.overlap and software.has("pp-overlap") and layout.vpp > 1
+        plain = layout.zero == 0 and layout.pp == 1 and software.has("ddp-overlap")
+        return layout.overlap and (plain or software.has("dp-overlap"))
 
     def owned(self, weights: Weights) -> float:
         """Parameters whose optimizer state one rank keeps."""

@@ -53,7 +53,8 @@ def make_workload(model: Model, job: Job, cluster: Cluster, catalog: Catalog) ->
             f"is more than {cluster.name} has", field="--gpus", value=job.gpus, remedy=remedy
         )
     software = catalog.get(Software, job.software, "--software").with_features(job.features)
-    kernels = Kernels(cluster.parts.accelerator, software, job.precision, job.gpus)
+    chip, domain = cluster.parts.accelerator, cluster.parts.system.domain
+    kernels = Kernels(chip, software, job.precision, job.gpus, domain)
     return Workload(model, job, kernels)
 
 

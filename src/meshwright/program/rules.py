@@ -162,6 +162,9 @@ def _check_experts(workload: Workload, layout: Layout) -> None:
         _require_divisor(
             "--expert-tp", expert_tp, experts.width, "expert tp does not divide an expert's width"
         )
+        if workload.launcher == "torchtitan" and ep > 1 and expert_tp > 1:
+            problem = "torchtitan cannot split an expert under expert parallelism"
+            raise InputError(problem, field="--expert-tp", value=expert_tp, remedy="Use 1.")
         if workload.launcher == "megatron" and experts.bias and expert_tp > 1:
             problem = "Megatron cannot split experts that have biases"
             raise InputError(problem, field="--expert-tp", value=expert_tp, remedy="Use 1.")
@@ -181,6 +184,9 @@ def _check_sharding(workload: Workload, layout: Layout) -> None:
     _require_divisor(
         "--fsdp-group", layout.fsdp_group, layout.dp, "the shard group does not divide dp"
     )
+    if workload.launcher == "megatron" and workload.software.has("offload") and layout.pp > 1:
+        problem, remedy = "Megatron offloads only without a pipeline", "Use 1, or do not offload."
+        raise InputError(problem, field="--pp", value=layout.pp, remedy=remedy)
     if workload.launcher == "torchtitan" and workload.model.tied_embeddings and layout.pp > 1:
         problem = "torchtitan refuses tied embeddings under a pipeline"
         raise InputError(

@@ -47,6 +47,7 @@ class Pass:
     items: tuple[Compute | Exchange, ...]
     offloaded_bytes: float = 0.0
     """Copied to or from host memory while it runs."""
+    tp: int = 1
     pipelined_peers: int = 0
     """Under a pipeline, the peers of its tensor-parallel collectives, summed."""
 
@@ -78,6 +79,8 @@ class Start(NamedTuple):
 
     channel: Channel
     size: float
+    alone: bool = False
+    """It moves gradients or weights, and no pass runs beside it."""
 
 
 class Wait(NamedTuple):

@@ -160,8 +160,9 @@ class _ReplicaModel:
         self.before, self.after = self._data_parallel(figures)
         if arrival := partition.blocks.arrival:
             self.durations[:, :3] += (partition.layout.pp > 1) * self.timer.seconds(arrival)
-        if partition.overlaps("pp"):
-            self.durations[:, :3] += self.slowdown * self.sends[:, [0, 1, 1]]
+        sends = self.sends[:, [0, 1, 1]]
+        lost = self.slowdown * sends + kernels.software.send_overhead * (sends > 0)
+        self.durations[:, :3] += lost if partition.overlaps("pp") else np.maximum(lost - sends, 0)
         if tied := tied_gradients(partition, 0):
             self.after[0] += tariff.send_seconds(tied.channel, tied.size)[0]
 
@@ -184,7 +185,9 @@ class _ReplicaModel:
         return [self._total(starts) for starts in (bucket.gather, bucket.reduce, bucket.join)]
 
     def _total(self, starts: tuple[Start, ...]) -> float:
-        return sum(self.tariff.seconds(x.channel, x.size) + self.timer.staging(x).seconds for x in starts)
+        return sum(
+            self.tariff.seconds(x.channel, x.size) + self.timer.staging(x).seconds for x in starts
+        )
 
     def _sends(self) -> Floats:
         """For each chunk, the send to the next chunk and the one to the chunk before."""

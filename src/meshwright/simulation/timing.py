@@ -49,13 +49,14 @@ class PassTimer:
 
     def interference(self, start: Start) -> Work:
         """Compute lost to an operation that runs in the background."""
-        lost = self._kernels.software.overlap_slowdown * self._typical(start.channel, start.size)
-        return Work(lost, CAUSES[start.channel.axis])
+        software, cause = self._kernels.software, CAUSES[start.channel.axis]
+        lost = software.overlap_slowdown * self._typical(start.channel, start.size)
+        return Work(lost + (software.send_overhead if cause == "pp" else 0.0), cause)
 
     def staging(self, start: Start) -> Work:
         """What a stack without overlap adds to a gradient or weight collective on the links."""
         software, cause = self._kernels.software, CAUSES[start.channel.axis]
-        if cause != "dp" or software.has("dp-overlap"):
+        if not start.alone or software.has("dp-overlap"):
             return Work(0.0, cause)
         ideal = self._typical(start.channel, start.size)
         return Work(ideal / software.gradient_efficiency - ideal, cause)
@@ -69,16 +70,20 @@ class PassTimer:
         for item in timed:
             if isinstance(item, Hold):
                 cause = CAUSES[item.channel.axis]
-                lost[cause] = lost.get(cause, 0.0) + self._lost(item)
+                lost[cause] = lost.get(cause, 0.0) + self._lost(
+                    item, done.tp > self._kernels.domain
+                )
         timed += [Work(seconds, cause) for cause, seconds in lost.items()]
         timed.append(Work(self._stall(done, self._total(timed)), "launch"))
         return tuple(item for item in timed if isinstance(item, Hold) or item.seconds)
 
-    def _lost(self, hold: Hold) -> float:
+    def _lost(self, hold: Hold, remote: bool) -> float:
         """What a collective costs a pass beyond its time on the links."""
         software, ideal = self._kernels.software, self._transfer(hold)
         routed = hold.channel.axis == "ep"
         real = ideal / (software.dispatch_efficiency if routed else software.collective_efficiency)
+        if remote and hold.channel.axis == "tp":
+            real /= software.remote_efficiency
         longer = max(real, hold.hidden) - max(ideal, hold.hidden)
         return longer + software.pass_overlap_slowdown * min(real, hold.hidden)
 

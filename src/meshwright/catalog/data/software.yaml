@@ -60,7 +60,7 @@ software:
   nanotron:
     stack: {value: nanotron, source: runs}
     features:
-      value: [fused-attention, fused-pointwise, sequence-parallel, balanced-stages]
+      value: [fused-attention, fused-pointwise, sequence-parallel, ddp-overlap, whole-gradients, balanced-stages]
       assumption: the settings of its scaling benchmarks
     peer_launch: {value: 100 us, assumption: "its pipelined runs slow down with tp at any micro-batch; the cause is not known"}
   maxtext:

@@ -52,10 +52,16 @@ class Case:
         """Leaves out figures that cannot touch this run, to save pricing them."""
         run = self.setup.run
         idle = (
-            set() if run.routed else {"expert_efficiency", "dispatch_efficiency", "routing_launch", "routing_stall"}
+            set()
+            if run.routed
+            else {"expert_efficiency", "dispatch_efficiency", "routing_launch", "routing_stall"}
         )
         idle |= {f"sustained_{x}" for x in ("fp8", "fp4") if x not in run.precision}
         idle |= {"narrow_efficiency", "block_scaling"} if "16" in run.precision else set()
+        idle |= {"remote_efficiency"} if run.tp <= self.setup.cluster.parts.system.domain else set()
+        idle |= {"send_overhead"} if run.pp == 1 else set()
+        if self.setup.partition.workload.software.has("dp-overlap"):
+            idle.add("gradient_efficiency")
         return np.array([figure.name not in idle for figure in FIGURES])
 
     def _kernels(self, values: Floats) -> Kernels:

@@ -16,7 +16,8 @@ from meshwright.measurements.fitting.widths import Widths, as_width, group_of
 from meshwright.simulation.error_range import CONFIDENCE
 from meshwright.units import TIME
 
-_TIMES = ("launch", "peer_launch", "routing_launch", "routing_stall", "step_overhead")
+_TIMES = ("launch", "stall", "overhead", "gap")
+"""How the names of the figures that are times end."""
 
 
 def fitted_file(
@@ -60,4 +61,4 @@ def _written(key: str, value: Any) -> Any:
     if not isinstance(value, float):
         return value
     rounded = round(value, 2 - math.floor(math.log10(value))) if value else 0.0
-    return TIME.show(rounded) if key in _TIMES else rounded
+    return TIME.show(rounded) if key.endswith(_TIMES) else rounded

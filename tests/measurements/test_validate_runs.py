@@ -1,0 +1,179 @@
+"""`validate` on tables of runs: the same code as `simulate`, blind to labels, and forgiving."""
+
+import csv
+import json
+import random
+from xml.etree import ElementTree
+
+import pytest
+from helpers import SHARED, needs_shared
+from typer.testing import CliRunner
+
+from meshwright import InputError, plan, simulate, validate
+from meshwright.catalog.store import Catalog
+from meshwright.cli import app
+from meshwright.documents.tables import read_table
+from meshwright.measurements.run_setup import RunBuilder, find_profile
+from meshwright.measurements.runs import CARRIED_RUNS, REQUIRED, Run
+
+LLAMA_8B = {
+    **{"layers": 32, "hidden": 4096, "ffn_hidden": 14336, "heads": 32, "kv_heads": 8},
+    **{"vocab": 128256, "gated_mlp": "true", "seq_len": 4096, "global_batch": 64},
+    **{"micro_batch": 1, "accelerator": "h100", "gpus": 16, "tp": 2, "zero_stage": 1},
+    **{"recompute": "none", "software": "megatron-core"},
+}
+
+
+def write(folder, *changes, base=LLAMA_8B):
+    rows, path = [base | change for change in changes], folder / "runs.csv"
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list({key: None for row in rows for key in row}))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def test_a_row_is_what_simulate_gives(tmp_path):
+    (row,) = validate(write(tmp_path, {})).rows
+    direct = simulate("llama-3.1-8b", "dgx-h100", gpus=16, global_batch=64, seq_len=4096, tp=2)
+    assert (row.predicted_s, row.layout) == (direct.step_time_s, direct.layout)
+    assert row.predicted_memory_bytes == direct.peak_memory_bytes
+    assert row.error is None
+
+
+def test_labels_and_measured_values_change_no_prediction(tmp_path):
+    table, shuffler = read_table(CARRIED_RUNS, REQUIRED), random.Random(0)
+    rows = shuffler.sample([row for row in table.rows if int(row["gpus"]) <= 64], 12)
+    others = [key for key in table.columns if key not in Run.model_fields]
+    scrambled = [row | {key: shuffler.choice(table.rows)[key] for key in others} for row in rows]
+    bare = [{key: row[key] for key in Run.model_fields} for row in rows]
+    predictions = [
+        [
+            (x.predicted_s, x.predicted_memory_bytes)
+            for x in validate(write(tmp_path, *version, base={})).rows
+        ]
+        for version in (rows, scrambled, bare, rows[::-1])
+    ]
+    assert all(seconds for seconds, _ in predictions[0])
+    assert predictions[0] == predictions[1] == predictions[2] == predictions[3][::-1]
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [
+        ({"accelerator": "h1000"}, "accelerator"),
+        ({"hidden": ""}, "hidden"),
+        ({"tp": 3}, "gpus"),
+        ({"gpus": "many"}, "gpus"),
+        ({"experts": 8}, "top_k"),
+        ({"precision": "int3"}, "precision"),
+        ({"layers": 10**9}, "stack"),
+        ({"nic_gbps_per_gpu": "inf"}, "nic_gbps_per_gpu"),
+    ],
+)
+def test_a_bad_row_gets_a_reason_and_spoils_no_other(tmp_path, change, field):
+    bad, good = validate(write(tmp_path, change, {})).rows
+    assert bad.predicted_s is None
+    assert bad.reason.startswith(field)
+    assert good.predicted_s > 0
+
+
+def test_what_is_unknown_or_blank_is_settled_and_said(tmp_path):
+    odd = {
+        "software": "homebrew",
+        "options": "warp-drive;compile",
+        "step_time_s": "n/a",
+        "gpus": "16.0",
+    }
+    (row,) = validate(write(tmp_path, odd)).rows
+    assert row.software == "other"
+    assert "warp-drive" in row.assumed[0]
+    assert len(row.assumed) == 2
+
+
+def test_blank_choices_are_the_fastest_that_fit(tmp_path):
+    given = [{"pp": 4, "vpp": vpp, "micro_batch": size} for vpp in (1, 2, 4) for size in (1, 2, 8)]
+    *tried, open_row = validate(
+        write(tmp_path, *given, {"pp": 4, "vpp": "", "micro_batch": ""})
+    ).rows
+    assert open_row.fits
+    assert open_row.predicted_s <= 1.01 * min(row.predicted_s for row in tried if row.fits)
+
+
+def test_blank_recomputation_is_the_least_that_fits(tmp_path):
+    short, long = ({"recompute": "", "seq_len": length} for length in (4096, 65536))
+    rows = validate(write(tmp_path, short, long)).rows
+    assert [(row.layout.recompute, row.fits) for row in rows] == [("none", True), ("full", True)]
+
+
+@pytest.mark.parametrize(
+    ("software", "year", "profile"),
+    [
+        ("megatron-core", 2019, "megatron-core-2024"),
+        ("megatron-core", 2025, "megatron-core-2025"),
+        ("megatron-core", 2031, "megatron-core"),
+        ("megatron-core", None, "megatron-core"),
+        ("megatron-core-2024", 2026, "megatron-core-2024"),
+        ("torchtitan", 2025, "torchtitan"),
+        (None, 2025, "other"),
+    ],
+)
+def test_the_profile_is_the_release_nearest_in_time(software, year, profile):
+    assert find_profile(Catalog(), software, year) == profile
+
+
+def test_expert_groups_do_not_straddle_racks():
+    cells = next(
+        x
+        for x in read_table(CARRIED_RUNS, REQUIRED).rows
+        if x["ep"] == "64" and x["accelerator"] == "gb200"
+    )
+    setup = RunBuilder(Catalog()).setup(Run.from_cells(cells))
+    assert (setup.cluster.gpus, setup.partition.layout.placement) == (288, "optimized")
+
+
+def test_the_summary_counts_errors_by_hand(tmp_path):
+    (row,) = validate(write(tmp_path, {})).rows
+    rows = [
+        {"step_time_s": row.predicted_s / ratio, "family": "mine"} for ratio in (1.02, 0.96, 1.9)
+    ]
+    summary = validate(write(tmp_path, *rows, {"step_time_s": 99, "caveat": "a guess"})).summary
+    assert (summary.rows, summary.predicted, summary.compared) == (4, 4, 3)
+    assert (summary.mean_error, summary.median_error) == pytest.approx((0.32, 0.04))
+    assert summary.families["mine"].in_range == pytest.approx(2 / 3)
+
+
+def test_the_command_prints_json_and_draws_labels_as_text(tmp_path):
+    table, plot = write(tmp_path, {"step_time_s": 2, "family": "<b>&\x01"}), tmp_path / "plot.svg"
+    done = CliRunner().invoke(app, ["validate", str(table), "--json", "--plot", str(plot)])
+    assert json.loads(done.stdout)["rows"][0]["predicted_s"] > 0
+    assert "<b>&?" in [element.text for element in ElementTree.parse(plot).iter()]
+    assert "1 of 1 runs predicted" in CliRunner().invoke(app, ["validate", str(table)]).stdout
+
+
+def test_a_table_of_neither_kind_is_refused(tmp_path):
+    with pytest.raises(InputError, match="a table of collectives"):
+        validate(write(tmp_path, {}, base={"a": 1}))
+    with pytest.raises(InputError, match="--plot"):
+        validate(write(tmp_path, {}), plot=tmp_path / "plot.png")
+
+
+def test_the_range_widens_where_nothing_was_measured():
+    job = {"gpus": 8, "global_batch": 8, "seq_len": 2048, "tp": 2}
+    known = simulate("llama-3.2-1b", "dgx-h100", **job)
+    pair = simulate("llama-3.2-1b", "dgx-b200", software="fsdp", **job).error_range
+    chip = plan("llama-3.2-1b", "trainium2", top=1, **job).plans[0].error_range
+    assert known.error_range.low_s < known.step_time_s < known.error_range.high_s
+    assert (known.error_range.measured, pair.measured, chip.measured) == (True, False, False)
+    assert 1.5 * known.error_range.width < min(pair.width, chip.width)
+    assert "b200" in pair.basis
+
+
+@needs_shared
+def test_the_carried_runs_are_the_published_ones():
+    published = read_table(SHARED / "measurements" / "training_runs.csv", REQUIRED).rows
+    carried = read_table(CARRIED_RUNS, REQUIRED).rows
+    assert [(Run.from_cells(x), x["step_time_s"]) for x in carried] == [
+        (Run.from_cells(x), x["step_time_s"]) for x in published
+    ]
+    assert all(row["credit"] and row["source_url"] for row in carried)
