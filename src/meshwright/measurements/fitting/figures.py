@@ -28,7 +28,7 @@ class Fitted:
 FIGURES = (
     Fitted("software", "matmul_efficiency", 0.7, 1.0, (0.02, 0.02, 0.01)),
     Fitted("software", "narrow_efficiency", 0.6, 1.0, (0.04, 0.04, 0.03)),
-    Fitted("software", "expert_efficiency", 0.35, 1.0, (0.1, 0.1, 0.1)),
+    Fitted("software", "expert_efficiency", 0.3, 1.0, (0.1, 0.2, 0.15)),
     Fitted("software", "attention_efficiency", 0.3, 1.0, (0.1, 0.12, 0.08)),
     Fitted("software", "memory_efficiency", 0.25, 0.95, (0.15, 0.2, 0.12)),
     Fitted("software", "collective_efficiency", 0.4, 1.0, (0.1, 0.12, 0.06)),
@@ -44,10 +44,10 @@ FIGURES = (
     Fitted("software", "overlap_slowdown", 0.02, 0.7, (0.5, 0.4, 0.3), rate=False),
     Fitted("software", "pass_overlap_slowdown", 0.05, 1.0, (0.4, 0.4, 0.3), rate=False),
     Fitted("software", "step_overhead", 1e-3, 0.25, (0.3, 0.6, 0.3), rate=False),
-    Fitted("accelerators", "sustained_bf16", 0.55, 1.0, (0.04, 0.05, 0.04)),
-    Fitted("accelerators", "sustained_fp8", 0.55, 1.0, (0.04, 0.05, 0.04)),
+    Fitted("accelerators", "sustained_bf16", 0.55, 1.0, (0.04, 0.07, 0.06)),
+    Fitted("accelerators", "sustained_fp8", 0.55, 1.0, (0.04, 0.07, 0.06)),
     Fitted("accelerators", "sustained_fp4", 0.5, 1.0, (0.08, 0.05, 0.05)),
-    Fitted("accelerators", "sustained_attention", 0.35, 1.0, (0.05, 0.12, 0.05)),
+    Fitted("accelerators", "sustained_attention", 0.35, 1.0, (0.05, 0.15, 0.07)),
     Fitted("accelerators", "block_scaling", 0.75, 1.0, (0.05, 0.02, 0.01)),
     Fitted("accelerators", "speed_spread", 0.002, 0.03, (0.5, 0.2, 0.1), rate=False),
 )

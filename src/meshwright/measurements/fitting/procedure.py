@@ -23,7 +23,7 @@ from meshwright.measurements.runs import Run, measured
 from meshwright.results import DETAIL, Result
 from meshwright.simulation.error_range import range_around
 
-_ROUNDS = 3
+_ROUNDS, _NEAR = 4, 0.02
 _FEWEST_RUNS = 3
 
 
@@ -54,6 +54,8 @@ def fit_runs(tables: Sequence[Table], catalog: Catalog, quick: bool = False) -> 
     trusted = np.array([not case.cells.get("caveat") for case in cases])
     offsets = solver.solve(trusted)
     for _ in range(_ROUNDS - 1):
+        if solver.distance(offsets) < _NEAR:
+            break
         solver.expand_at(solver.view.values(offsets))
         offsets = solver.solve(trusted)
     folds = _Folds(cases, solver, trusted, simulated, contention if quick else None)

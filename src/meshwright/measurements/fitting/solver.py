@@ -62,6 +62,11 @@ class Solver:
                 break
         return offsets
 
+    def distance(self, offsets: Floats) -> float:
+        """The most that these offsets move a step time from where the sum was taken."""
+        errors, _ = self._errors(offsets)
+        return float(np.abs(errors + self._measured - np.log(self._seconds)).max())
+
     def _errors(self, offsets: Floats) -> tuple[Floats, Floats]:
         """Logarithms of predicted over measured, and their slopes by the offsets."""
         ratios = np.where(self.view.present, self.view.values(offsets) / self._at, 1.0)
