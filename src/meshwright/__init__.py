@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from meshwright.api.lookup import list_catalog, load_model
     from meshwright.api.resilience import estimate_goodput, rank_failures
     from meshwright.api.running import run
+    from meshwright.api.serving import plan_inference
     from meshwright.api.training import plan, simulate
     from meshwright.api.transports import derive_transports
     from meshwright.api.validation import fit_profiles, validate
@@ -35,6 +36,7 @@ _HOMES = {
     "list_catalog": "lookup",
     "load_model": "lookup",
     "plan": "training",
+    "plan_inference": "serving",
     "run": "running",
     "rank_failures": "resilience",
     "simulate": "training",
@@ -56,6 +58,7 @@ __all__ = [
     "list_catalog",
     "load_model",
     "plan",
+    "plan_inference",
     "rank_failures",
     "run",
     "simulate",

@@ -58,6 +58,13 @@ FAMILY_CASES = [
     ("qwen3_moe", EXPERTS | {"num_experts": 4, "decoder_sparse_step": 2}),
     ("gpt_oss", GATED | {"num_local_experts": 4, "num_experts_per_tok": 2}),
     ("deepseek_v3", LATENT | {"q_lora_rank": 20, "attention_bias": True}),
+    (
+        "qwen3_next",
+        EXPERTS
+        | {"num_experts": 4, "shared_expert_intermediate_size": 40, "linear_conv_kernel_dim": 4}
+        | {"linear_num_value_heads": 4, "linear_num_key_heads": 2}
+        | {"linear_key_head_dim": 8, "linear_value_head_dim": 12},
+    ),
     ("deepseek_v2", LATENT | {"q_lora_rank": None}),
 ]
 

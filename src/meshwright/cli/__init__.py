@@ -20,6 +20,7 @@ from meshwright.cli import (
     network,
     resilience,
     runtime,
+    serving,
     training,
     validation,
 )
@@ -40,6 +41,7 @@ for command in (
     exporting.export,
     resilience.goodput,
     resilience.failures,
+    serving.inference,
     network.collective,
     network.traffic,
     network.transports,

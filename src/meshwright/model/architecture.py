@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -22,14 +23,15 @@ from meshwright.model.operations import (
     add_residual,
     normalize,
 )
+from meshwright.model.recurrent import Absent, Recurrent
 
 MODEL_VERSION = 1
 MAX_LAYERS = 4096
 WHOLE = Shard(sequences=1, seq_len=1)
 """The shard of a rank that holds everything."""
 
-Mixer = Annotated[Attention | LatentAttention, Field(discriminator="kind")]
-FeedForward = Annotated[Mlp | Experts, Field(discriminator="kind")]
+Mixer = Annotated[Attention | LatentAttention | Recurrent | Absent, Field(discriminator="kind")]
+FeedForward = Annotated[Mlp | Experts | Absent, Field(discriminator="kind")]
 
 
 class Layer(Document):
@@ -90,6 +92,11 @@ class Model(Document):
         return tuple(part for part in parts if isinstance(part, Experts))
 
     @cached_property
+    def common_heads(self) -> int:
+        """The most ranks over which every layer's heads divide."""
+        return math.gcd(*(layer.mixer.heads for layer in self.distinct_layers)) or 1
+
+    @cached_property
     def parameters(self) -> int:
         ends = self.embedding_weights(WHOLE) + self.head_weights(WHOLE, self.tied_embeddings)
         return ends.total + sum(self.layer_weights(layer, WHOLE).total for layer in self.layers)
@@ -146,13 +153,15 @@ class Model(Document):
 
     def layer_operations(self, layer: Layer, shard: Shard) -> list[Operation]:
         elements = shard.resident_tokens * self.hidden
+        parts = [part for part in (layer.mixer, layer.feed_forward) if not isinstance(part, Absent)]
         return [
-            normalize("norm", elements * layer.norms / 2),
-            *layer.mixer.operations(self.hidden, shard),
-            add_residual("residual", elements, shard.dropout),
-            normalize("norm", elements * layer.norms / 2),
-            *layer.feed_forward.operations(self.hidden, shard),
-            add_residual("residual", elements, shard.dropout),
+            operation
+            for part in parts
+            for operation in (
+                normalize("norm", elements * layer.norms / len(parts)),
+                *part.operations(self.hidden, shard),
+                add_residual("residual", elements, shard.dropout),
+            )
         ]
 
     def merge_operations(self, shard: Shard) -> list[Operation]:

@@ -14,6 +14,7 @@ from meshwright.model.operations import (
     Shard,
     ShareHeads,
     Weights,
+    activate,
     normalize,
     rotate,
 )
@@ -30,6 +31,7 @@ class Attention(Document):
     output_bias: bool = False
     qk_norm: bool = False
     sinks: bool = False
+    output_gate: bool = False
     rotary: Fraction = 1.0
     """The share of each head that is rotated."""
     window: Count | None = None
@@ -46,6 +48,7 @@ class Attention(Document):
     def weights(self, hidden: int, shard: Shard) -> Weights:
         projected = (self.heads + 2 * self.kv_heads) * self.head_dim
         split = projected * (hidden + self.qkv_bias) + self.heads * self.head_dim * hidden
+        split += self.output_gate * self.heads * self.head_dim * hidden
         whole = self.output_bias * hidden + self.qk_norm * 2 * self.head_dim
         return Weights((split + self.sinks * self.heads) // shard.tp + whole)
 
@@ -64,6 +67,8 @@ class Attention(Document):
         ]
         if self.kv_heads < shard.tp:
             steps.append(ShareHeads("gather heads", tokens * projected))
+        if self.output_gate:
+            steps += _gate(tokens, hidden, heads * width)
         if self.qk_norm:
             steps.append(normalize("qk norm", positioned))
         if self.rotary:
@@ -102,6 +107,7 @@ class LatentAttention(Document):
     rotary_dim: Count
     value_dim: Count
     bias: bool = False
+    output_gate: bool = False
 
     @property
     def kv_heads(self) -> int:
@@ -117,7 +123,7 @@ class LatentAttention(Document):
         per_head = (
             (self.query_rank or hidden) * self.key_dim
             + self.kv_rank * (self.plain_dim + self.value_dim)
-            + self.value_dim * hidden
+            + self.value_dim * hidden * (1 + self.output_gate)
         )
         return Weights(down + self.bias * hidden + per_head * self.heads // shard.tp)
 
@@ -137,6 +143,7 @@ class LatentAttention(Document):
                 "query", tokens, self.query_rank or hidden, heads * self.key_dim, split="columns"
             ),
             Matmul("key and value", tokens, self.kv_rank, expanded, split="columns"),
+            *(_gate(tokens, hidden, heads * self.value_dim) if self.output_gate else []),
             rotate(joined),
             Attend(
                 "attention",
@@ -152,3 +159,8 @@ class LatentAttention(Document):
                 "output", tokens, heads * self.value_dim, hidden, split="rows", keeps_input=False
             ),
         ]
+
+
+def _gate(tokens: int, hidden: int, width: int) -> list[Operation]:
+    product = Matmul("gate", tokens, hidden, width, keeps_input=False)
+    return [product, activate("gating", tokens * width, gated=True)]

@@ -60,6 +60,8 @@ class Experts(Document):
     gated: bool = True
     bias: bool = False
     normalize_top_k: bool = True
+    latent: Count | None = None
+    """Routed experts work in this narrower space, with one projection down to it and one back."""
     node_limit: Count | None = None
     """A token's experts lie on at most this many nodes."""
 
@@ -81,27 +83,32 @@ class Experts(Document):
     def weights(self, hidden: int, shard: Shard) -> Weights:
         router = (hidden + self.bias) * self.count + self.shared_gate * hidden
         shared = self.shared.parameters(hidden, shard.tp) if self.shared else 0
-        routed = self.count // shard.ep * self.expert.parameters(hidden, shard.expert_tp)
-        return Weights(router + shared, routed)
+        routed = (
+            self.count // shard.ep * self.expert.parameters(self.latent or hidden, shard.expert_tp)
+        )
+        return Weights(router + shared + 2 * hidden * (self.latent or 0), routed)
 
     def idle_parameters(self, hidden: int) -> int:
-        return (self.count - self.top_k) * self.expert.parameters(hidden, 1)
+        return (self.count - self.top_k) * self.expert.parameters(self.latent or hidden, 1)
 
     def operations(self, hidden: int, shard: Shard) -> list[Operation]:
         tokens, local = shard.resident_tokens, self.count // shard.ep
         # Every rank waits for the one whose experts were sent the most tokens.
         imbalance = min(shard.expert_imbalance, shard.ep)
         routed = tokens * self.top_k * imbalance
-        elements, scores = routed * hidden, tokens * self.count
+        inner = self.latent or hidden
+        elements, scores = routed * inner, tokens * self.count
         # Unfused, tokens are sorted once by rank and again by expert.
         moved = 4 * elements * (1 if shard.fused_dispatch or shard.ep == 1 else 2)
         return [
             Matmul("router", tokens, hidden, self.count, quantizable=False),
             Pointwise("top k", 24 * scores, 24 * scores, saved_bytes=8 * scores, launches=8),
+            *[Matmul("to latent", tokens, hidden, inner)] * bool(self.latent),
             Pointwise("permute", moved, moved, launches=4),
             Route("dispatch", elements, self.top_k, self.node_limit),
-            *self.expert.products(hidden, routed * shard.expert_tp / local, shard.expert_tp, local),
+            *self.expert.products(inner, routed * shard.expert_tp / local, shard.expert_tp, local),
             Route("combine", elements, self.top_k, self.node_limit),
             Pointwise("unpermute", moved, moved, scratch_bytes=4 * elements, launches=2),
+            *[Matmul("from latent", tokens, inner, hidden)] * bool(self.latent),
             *(self.shared.operations(hidden, shard) if self.shared else []),
         ]

@@ -87,6 +87,8 @@ class Attend:
     visible_keys: float
     """The mean number of keys that the mask lets a query see."""
     dropout: bool = False
+    recurrent: bool = False
+    """A scan, which needs whole sequences and so can be split only by heads."""
 
     @property
     def flops(self) -> float:

@@ -74,7 +74,7 @@ def _best_size(workload: Workload, cluster: Cluster, fixed: Choices, pool: int) 
 
 def _forced_stages(workload: Workload, fixed: Choices, gpus: int) -> int:
     """The factor of a size that neither the batch, the heads nor the sequence can take."""
-    job, heads = workload.job, workload.model.layers[0].mixer.heads
+    job, heads = workload.job, workload.model.common_heads
     batch = job.global_batch // (fixed.micro_batch or 1)
     degrees = (fixed.dp or batch, fixed.tp or heads, fixed.cp or 2, fixed.pp or 1)
     return gpus // math.gcd(gpus, math.prod(degrees))

@@ -49,7 +49,7 @@ class Space:
 
     def splits(self) -> Iterator[Split]:
         job = self.workload.job
-        heads = self.workload.model.layers[0].mixer.heads
+        heads = self.workload.model.common_heads
         # Cutting short sequences pays only where the batch leaves no other use for the GPUs.
         most_cp = max(2, job.seq_len // LEAST_CONTEXT_TOKENS, job.gpus // job.global_batch)
         for tp in self._values(

@@ -274,7 +274,7 @@ class Blocks:
             yield Compute(op, "weight")
 
     def _attention(self, op: Attend, forward: bool) -> Items:
-        cp, mode = self.shard.cp, self._options.cp_mode
+        cp, mode = self.shard.cp, "all-to-all" if op.recurrent else self._options.cp_mode
         compute = Compute(op, "forward" if forward else "input", cp if mode == "ring" else 1)
         if cp == 1:
             yield compute

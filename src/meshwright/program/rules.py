@@ -130,10 +130,10 @@ def _check_heads(workload: Workload, layout: Layout) -> None:
             _require_divisor(
                 "--tp", tp, kv_heads, "torchtitan needs tp to divide the key-value heads"
             )
-        elif tp % kv_heads:
+        elif kv_heads and tp % kv_heads:
             problem = "Megatron needs tp to divide the key-value heads, or to be a multiple of them"
             _require_divisor("--tp", tp, kv_heads, problem)
-        if layout.cp > 1 and layout.cp_mode == "all-to-all":
+        if kv_heads and (layout.cp_mode == "all-to-all" or layer.mixer.kind == "recurrent"):
             problem = "all-to-all context parallelism needs cp to divide a rank's key-value heads"
             _require_divisor("--cp", layout.cp, max(1, kv_heads // tp), problem)
         if layer.feed_forward.kind == "mlp":

@@ -104,7 +104,11 @@ def _missing_parts(model: Model) -> Iterator[str]:
     for layer in model.distinct_layers:
         mixer, part = layer.mixer, layer.feed_forward
         found = {
-            "latent attention": not isinstance(mixer, Attention),
+            "latent attention": mixer.kind == "latent",
+            "recurrent layers": mixer.kind == "recurrent",
+            "layers with only one part": "none" in (mixer.kind, part.kind),
+            "gated attention": isinstance(mixer, Attention) and mixer.output_gate,
+            "latent experts": isinstance(part, Experts) and part.latent is not None,
             "attention sinks": isinstance(mixer, Attention) and mixer.sinks,
             "layers without exactly two norms": layer.norms != 2,
             "parallel residuals": layer.parallel,

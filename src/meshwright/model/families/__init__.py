@@ -7,7 +7,7 @@ from typing import Any
 
 from meshwright.errors import suggest
 from meshwright.model.architecture import Model
-from meshwright.model.families import deepseek, gpt, llama, moe
+from meshwright.model.families import deepseek, gpt, hybrid, llama, moe
 from meshwright.model.families.config import Config
 
 FAMILIES: dict[str, Callable[[Config], Model]] = {
@@ -23,17 +23,20 @@ FAMILIES: dict[str, Callable[[Config], Model]] = {
     "gpt_neox": gpt.gpt_neox,
     "gpt_oss": moe.gpt_oss,
     "kimi_k2": deepseek.deepseek,
+    "kimi_linear": hybrid.kimi_linear,
     "llama": llama.llama,
     "llama4_text": moe.llama4,
     "mistral": llama.mistral,
     "mixtral": moe.mixtral,
     "mpt": gpt.mpt,
+    "nemotron_h": hybrid.nemotron_h,
     "opt": gpt.opt,
     "phi3": llama.phi3,
     "qwen2": llama.qwen2,
     "qwen2_moe": moe.qwen2_moe,
     "qwen3": llama.qwen3,
     "qwen3_moe": moe.qwen3_moe,
+    "qwen3_next": hybrid.qwen3_next,
 }
 
 

@@ -103,7 +103,7 @@ class Config:
 
     def experts(self, **details: Any) -> Experts:
         count = self.count("num_local_experts", "num_experts", "n_routed_experts")
-        top_k = self.count("num_experts_per_tok", "experts_per_token")
+        top_k = self.count("num_experts_per_tok", "experts_per_token", "num_experts_per_token")
         if top_k > count:
             raise self.error(
                 "num_experts_per_tok", "is more than the experts", f"Use {count} or fewer."

@@ -9,7 +9,11 @@ from meshwright.model.feed_forward import Mlp
 
 
 def deepseek(config: Config) -> Model:
-    mixer = LatentAttention(
+    return _model(config, latent_attention(config))
+
+
+def latent_attention(config: Config, output_gate: bool = False) -> LatentAttention:
+    return LatentAttention(
         heads=config.heads,
         query_rank=config.optional("q_lora_rank", absent=1536),
         kv_rank=config.count("kv_lora_rank"),
@@ -17,8 +21,8 @@ def deepseek(config: Config) -> Model:
         rotary_dim=config.count("qk_rope_head_dim"),
         value_dim=config.count("v_head_dim"),
         bias=config.flag("attention_bias", False),
+        output_gate=output_gate,
     )
-    return _model(config, mixer)
 
 
 def glm4_moe(config: Config) -> Model:

@@ -1,0 +1,161 @@
+"""`inference`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+
+from meshwright.api.inputs import Files, check_seed, load_catalog, parse_flags
+from meshwright.api.lookup import ModelLike, as_model
+from meshwright.catalog.software import Software
+from meshwright.cluster.assembly import Cluster
+from meshwright.cluster.loading import ClusterLike, find_cluster
+from meshwright.inference.cache import sequence_bytes
+from meshwright.inference.replica import USABLE_MEMORY, Costs
+from meshwright.inference.request import Replica, Request
+from meshwright.inference.serving import Deployment, choose, deployments, frontier
+from meshwright.model.architecture import Model
+from meshwright.program.job import Job
+from meshwright.results import Result
+
+ASSUMED_GPU_HOUR_USD = 2.5
+
+
+@dataclass(frozen=True)
+class Serving(Result):
+    """Times are None when no replica fits."""
+
+    model: str
+    cluster: str
+    request: Request
+    fits: bool
+    weights_bytes: int
+    domain_gpus: int
+    domain_memory_bytes: int
+    """What weights and cache may take of one scale-up domain, or of the job if that is smaller."""
+    fits_one_domain: bool
+    cache_bytes_per_sequence: int
+    cache_tokens_left: int
+    """In that domain, beside one copy of the weights, in sequences of the request's length."""
+    layout: Replica | None = None
+    batch: int | None = None
+    ttft_s: float | None = None
+    tpot_s: float | None = None
+    tokens_per_s_per_gpu: float | None = None
+    meets_targets: bool = False
+    prefill_layout: Replica | None = None
+    kv_transfer_s: float | None = None
+    replicas: int | None = None
+    prefill_replicas: int | None = None
+    gpus_needed: int | None = None
+    cost_per_million_tokens_usd: float | None = None
+    """For output tokens, with the prompts' cost included."""
+    frontier: list[Deployment] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+
+
+def plan_inference(
+    model: ModelLike,
+    cluster: ClusterLike,
+    *,
+    gpus: int | None = None,
+    weights: str = "bf16",
+    kv_cache: str = "bf16",
+    prompt_tokens: int = 1024,
+    output_tokens: int = 256,
+    ttft: str | None = None,
+    tpot: str | None = None,
+    request_rate: float | None = None,
+    gpu_hour_price: float | None = None,
+    disaggregate: bool = False,
+    tp: int | None = None,
+    pp: int | None = None,
+    ep: int | None = None,
+    batch: int | None = None,
+    seed: int = 0,
+    catalog: Files = None,
+    calibration: Files = None,
+) -> Serving:
+    """Find the layout and batch that serve the most tokens for a GPU within the latency targets.
+
+    `ttft` and `tpot` are times such as "50 ms". A model that is too large has `fits` false.
+    """
+    flags = {key: value for key, value in locals().items() if key in Request.model_fields}
+    known = load_catalog(catalog, calibration)
+    found, placed = as_model(model), find_cluster(cluster, known, gpus, check_seed(seed))
+    found = found.model_copy(update={"mtp_layers": 0})
+    request = parse_flags(Request, flags | {"gpus": gpus or placed.gpus})
+    software = known.get(Software, Job.model_fields["software"].default, "software")
+    options = deployments(found, placed, Costs(placed, software, request), request)
+    sized = _memory(found, placed, request, fits=bool(options))
+    if not options:
+        return replace(
+            sized,
+            notes=(
+                *sized.notes,
+                "No replica holds the weights and a batch. Use more GPUs or narrower --weights.",
+            ),
+        )
+    return replace(_deployed(sized, choose(options, request), request), frontier=frontier(options))
+
+
+def _memory(model: Model, cluster: Cluster, request: Request, fits: bool) -> Serving:
+    gpus, weights = (
+        min(request.gpus, cluster.fabric.domain_size),
+        model.parameters * request.weight_width,
+    )
+    room = gpus * USABLE_MEMORY * cluster.parts.accelerator.memory
+    each = sequence_bytes(model.layers, request.tokens, 1, request.cache_width)
+    sequences = int(max(0, room - weights) // max(each, 1))
+    return Serving(
+        model=model.name,
+        cluster=cluster.name,
+        request=request,
+        fits=fits,
+        weights_bytes=round(weights),
+        domain_gpus=gpus,
+        domain_memory_bytes=round(room),
+        fits_one_domain=sequences > 0,
+        cache_bytes_per_sequence=round(each),
+        cache_tokens_left=sequences * request.tokens,
+        notes=(*cluster.notes, "Serving times have not been checked against measured servers."),
+    )
+
+
+def _deployed(sized: Serving, best: Deployment, request: Request) -> Serving:
+    prefill_gpus = best.prefill_layout.gpus if best.prefill_layout else 0
+    if request.request_rate:
+        load = request.request_rate / best.requests_per_s
+    else:
+        load = max(
+            1, request.gpus // (best.layout.gpus + best.prefill_replicas_per_replica * prefill_gpus)
+        )
+    replicas, prefills = math.ceil(load), math.ceil(load * best.prefill_replicas_per_replica)
+    gpus = replicas * best.layout.gpus + prefills * prefill_gpus
+    tokens_per_s = load * best.requests_per_s * request.output_tokens
+    notes = list(sized.notes)
+    if best.lateness(request) > 1:
+        notes.append("No layout meets the latency targets; this one comes nearest.")
+    if gpus > request.gpus:
+        notes.append(f"This deployment takes {gpus:,} GPUs, and {request.gpus:,} were given.")
+    if request.gpu_hour_price is None:
+        notes.append(
+            f"The cost assumes ${ASSUMED_GPU_HOUR_USD:.2f} a GPU-hour; set --gpu-hour-price."
+        )
+    price = request.gpu_hour_price or ASSUMED_GPU_HOUR_USD
+    return replace(
+        sized,
+        layout=best.layout,
+        batch=best.batch,
+        ttft_s=best.ttft_s,
+        tpot_s=best.tpot_s,
+        tokens_per_s_per_gpu=best.tokens_per_s_per_gpu,
+        meets_targets=best.lateness(request) <= 1,
+        prefill_layout=best.prefill_layout,
+        kv_transfer_s=best.kv_transfer_s,
+        replicas=replicas,
+        prefill_replicas=prefills,
+        gpus_needed=gpus,
+        cost_per_million_tokens_usd=1e6 * gpus * price / 3600 / tokens_per_s,
+        notes=tuple(notes),
+    )

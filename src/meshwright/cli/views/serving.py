@@ -1,0 +1,76 @@
+"""`inference` as text."""
+
+from __future__ import annotations
+
+from meshwright.api.serving import Serving
+from meshwright.cli.views.text import heading, say, table
+from meshwright.inference.request import Replica
+from meshwright.units import SIZE, TIME
+
+_POINTS_SHOWN = 8
+
+
+def show_serving(result: Serving) -> None:
+    request = result.request
+    say(f"{result.model} on {request.gpus:,} GPUs of {result.cluster}", "bold")
+    say(
+        f"{request.prompt_tokens:,} tokens in, {request.output_tokens:,} out; "
+        f"{request.weights} weights, {request.kv_cache} cache"
+    )
+    verdict = "fits" if result.fits_one_domain else "does not fit"
+    heading(f"It {verdict} one scale-up domain of {result.domain_gpus:,} GPUs")
+    rows = [
+        ("weights", SIZE.show(result.weights_bytes)),
+        ("usable memory", SIZE.show(result.domain_memory_bytes)),
+        ("cache for a sequence", SIZE.show(result.cache_bytes_per_sequence)),
+        ("tokens of cache left", f"{result.cache_tokens_left:,}"),
+    ]
+    table(["<", ""], rows, header=False)
+    if result.layout is None:
+        return
+    heading(
+        "The most tokens for a GPU" + " within the targets" * bool(request.ttft or request.tpot)
+        if result.meets_targets
+        else "The nearest to the targets"
+    )
+    rows = [("replicas", f"{result.replicas:,} of {_degrees(result.layout)}, batch {result.batch}")]
+    if result.prefill_layout:
+        rows.append(
+            (
+                "prefill replicas",
+                f"{result.prefill_replicas:,} of {_degrees(result.prefill_layout)}",
+            )
+        )
+        rows.append(("cache transfer", TIME.show(result.kv_transfer_s or 0)))
+    rows += [
+        ("GPUs", f"{result.gpus_needed:,}"),
+        ("first token", TIME.show(result.ttft_s or 0)),
+        ("each later token", TIME.show(result.tpot_s or 0)),
+        ("tokens/s a GPU", f"{result.tokens_per_s_per_gpu:,.0f}"),
+        ("a million tokens", f"${result.cost_per_million_tokens_usd:,.2f}"),
+    ]
+    table(["<", "<"], rows, header=False)
+    heading("Latency against throughput")
+    last = len(result.frontier) - 1
+    shown = sorted({round(step * last / (_POINTS_SHOWN - 1)) for step in range(_POINTS_SHOWN)})
+    table(
+        ["<layout", "batch", "first token", "later tokens", "tokens/s a GPU"],
+        (
+            (
+                _degrees(p.layout),
+                p.batch,
+                TIME.show(p.ttft_s),
+                TIME.show(p.tpot_s),
+                f"{p.tokens_per_s_per_gpu:,.0f}",
+            )
+            for p in (result.frontier[index] for index in shown)
+        ),
+    )
+
+
+def _degrees(replica: Replica) -> str:
+    return ", ".join(
+        f"{axis} {n}"
+        for axis in ("tp", "pp", "ep")
+        if (n := getattr(replica, axis)) > 1 or axis == "tp"
+    )

@@ -1,0 +1,1 @@
+"""Serving a model: memory, prefill and decode, with training's operations and collectives."""

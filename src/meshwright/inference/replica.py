@@ -1,0 +1,182 @@
+"""The memory and the step times of one replica."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+
+from meshwright.catalog.software import Software
+from meshwright.cluster.assembly import Cluster
+from meshwright.collectives.algorithms import Collective
+from meshwright.costs.kernels import Kernels
+from meshwright.inference.cache import cache_bytes, decode_flops, sequence_bytes
+from meshwright.inference.request import Replica, Request
+from meshwright.model.architecture import Layer, Model
+from meshwright.model.feed_forward import Experts
+from meshwright.model.operations import (
+    ACTIVATION_BYTES,
+    Attend,
+    Matmul,
+    Operation,
+    Pointwise,
+    Route,
+    Shard,
+)
+from meshwright.program.layer_split import split_layers
+from meshwright.program.ranks import RankGrid
+from meshwright.program.steps import Channel
+from meshwright.simulation.channels import Seating
+from meshwright.simulation.estimate import Tariff
+
+USABLE_MEMORY = 0.9
+"""An assumption: the rest is for activations, buffers and the driver."""
+STREAMING = 0.85
+"""An assumption: the share of the memory bandwidth at which weights and caches are read."""
+_SERVING_FEATURES = ("compile", "cuda-graphs", "fused-attention")
+
+
+class Costs:
+    """Training's kernels, in the narrowest arithmetic that both the weights and the chip allow."""
+
+    def __init__(self, cluster: Cluster, software: Software, request: Request) -> None:
+        chip, software = cluster.parts.accelerator, software.with_features(_SERVING_FEATURES)
+        offered = {"fp4": chip.matmul_fp4, "fp8": chip.matmul_fp8, "bf16": chip.matmul_bf16}
+        allowed = list(offered)[list(offered).index(request.weights) :]
+        self.kernels = Kernels(chip, software, next(name for name in allowed if offered[name]))
+        self._arithmetic = replace(
+            self.kernels, accelerator=chip.model_copy(update={"memory_bandwidth": math.inf})
+        )
+        self._weight_width, self._reading = request.weight_width, chip.memory_bandwidth * STREAMING
+
+    def product(self, op: Matmul, decoding: bool) -> float:
+        kernels = self._arithmetic if decoding else self.kernels
+        weights = op.batch * op.inner * op.columns * self._weight_width
+        return max(kernels.seconds(op, "forward"), weights / self._reading + kernels.streaming(0))
+
+    def remembering(self, cached: float, flops: float) -> float:
+        rate = self.kernels.accelerator.attention_bf16
+        return max(cached / self._reading, flops / rate) + self.kernels.streaming(0)
+
+
+class ReplicaModel:
+    def __init__(
+        self, model: Model, cluster: Cluster, costs: Costs, request: Request, replica: Replica
+    ) -> None:
+        self.model, self.costs, self.request, self.replica = model, costs, request, replica
+        self._cluster = cluster
+        counts = split_layers(model, replica.pp, range(replica.pp), None, None)[0]
+        firsts = [sum(counts[:stage]) for stage in range(replica.pp)]
+        self.stages = [
+            Counter(model.layers[a : a + n]) for a, n in zip(firsts, counts, strict=True)
+        ]
+
+    @cached_property
+    def stage_weight_bytes(self) -> list[float]:
+        model, shard = self.model, self._shard(1, 1)
+        counts = [
+            sum(n * model.layer_weights(x, shard).total for x, n in own.items())
+            for own in self.stages
+        ]
+        counts[0] += model.embedding_weights(shard).total
+        counts[-1] += model.head_weights(shard, model.tied_embeddings and len(counts) == 1).total
+        return [count * self.request.weight_width for count in counts]
+
+    def stage_cache_bytes(self, tokens: float) -> list[float]:
+        """For one sequence, on one rank of each stage."""
+        return [
+            sequence_bytes(own.elements(), tokens, self.replica.tp, self.request.cache_width)
+            for own in self.stages
+        ]
+
+    def sequences_held(self, tokens: int) -> int:
+        """By one attention group, beside the weights."""
+        room = USABLE_MEMORY * self._cluster.parts.accelerator.memory
+        stages = zip(self.stage_weight_bytes, self.stage_cache_bytes(tokens), strict=True)
+        return max(0, min(int((room - weights) // max(cache, 1.0)) for weights, cache in stages))
+
+    def prefill_seconds(self) -> list[float]:
+        """Each stage's time for one prompt in each attention group."""
+        return self._stage_seconds(self._shard(1, self.request.prompt_tokens), None)
+
+    def decode_seconds(self, batch: int) -> list[float]:
+        """Each stage's time for one token of `batch` sequences a group, half way through them."""
+        context = self.request.prompt_tokens + self.request.output_tokens / 2
+        return self._stage_seconds(self._shard(batch, 1), context)
+
+    def _shard(self, sequences: int, length: int) -> Shard:
+        tp, ep = self.replica.tp, self.replica.ep
+        return Shard(
+            sequences, length, tp=tp, ep=ep, expert_tp=tp if ep == 1 else 1, fused_dispatch=True
+        )
+
+    @cached_property
+    def _tariff(self) -> Tariff:
+        own = self.replica
+        grid = RankGrid(own.tp, 1, own.dp, own.pp, own.ep, 1, "tp-cp-dp-pp", own.dp)
+        return Tariff(Seating.of(self._cluster, grid, "optimized"), {})
+
+    def _stage_seconds(self, shard: Shard, context: float | None) -> list[float]:
+        model, hidden = self.model, ACTIVATION_BYTES * shard.tokens * self.model.hidden
+        each = {
+            layer: self._layer_seconds(layer, shard, context) for layer in model.distinct_layers
+        }
+        seconds = [sum(each[layer] * count for layer, count in own.items()) for own in self.stages]
+        # Only the last position of each sequence goes through the head.
+        head = model.head_operations(replace(shard, seq_len=1))
+        seconds[-1] += sum(self._operation_seconds(op, decoding=True) for op in head)
+        seconds[0] += self._all_reduce(hidden)
+        if self.replica.pp > 1:
+            sends = self._tariff.send_seconds(
+                Channel("pp", Collective("send"), 1), hidden / shard.tp
+            )
+            seconds[:-1] = [
+                own + float(send) for own, send in zip(seconds[:-1], sends, strict=False)
+            ]
+        return seconds
+
+    def _layer_seconds(self, layer: Layer, shard: Shard, context: float | None) -> float:
+        parts = sum(part.kind != "none" for part in (layer.mixer, layer.feed_forward))
+        seconds = (1 if layer.parallel else parts) * self._all_reduce(
+            ACTIVATION_BYTES * shard.tokens * self.model.hidden
+        )
+        for op in self.model.layer_operations(layer, shard):
+            if isinstance(op, Attend) and context is not None:
+                # A state is read and written back; a cache is only read.
+                cached = cache_bytes(layer, context, shard.tp, self.request.cache_width) * (
+                    1 + op.recurrent
+                )
+                flops = decode_flops(layer, context, shard.tp)
+                seconds += self.costs.remembering(shard.tokens * cached, shard.tokens * flops)
+            elif isinstance(layer.feed_forward, Experts):
+                seconds += self._operation_seconds(
+                    self._routed(op, layer.feed_forward, shard), context is not None
+                )
+            else:
+                seconds += self._operation_seconds(op, context is not None)
+        return seconds
+
+    def _routed(self, op: Operation, experts: Experts, shard: Shard) -> Operation:
+        """The tp ranks share their tokens, and only experts that get one are read."""
+        if isinstance(op, Route):
+            return replace(op, elements=op.elements / shard.tp)
+        if not isinstance(op, Matmul) or not op.expert:
+            return op
+        missed = (1 - experts.top_k / experts.count) ** (shard.tokens * self.replica.dp)
+        touched = math.ceil(op.batch * (1 - missed) - 1e-9)
+        return replace(op, batch=touched, rows=max(1.0, op.rows * op.batch / shard.tp / touched))
+
+    def _operation_seconds(self, op: Operation, decoding: bool) -> float:
+        if isinstance(op, Matmul):
+            return self.costs.product(op, decoding)
+        if isinstance(op, Attend | Pointwise):
+            return self.costs.kernels.seconds(op, "forward")
+        if isinstance(op, Route) and self.replica.ep > 1:
+            channel = Channel("ep", Collective("all-to-all", op.top_k, op.node_limit))
+            return self._tariff.seconds(channel, ACTIVATION_BYTES * op.elements)
+        return 0.0  # serving copies a key-value head that tp cannot split, and gathers nothing
+
+    def _all_reduce(self, size: float) -> float:
+        channel = Channel("tp", Collective("all-reduce"))
+        return self._tariff.seconds(channel, size) if self.replica.tp > 1 else 0.0

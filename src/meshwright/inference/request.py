@@ -1,0 +1,54 @@
+"""What is to be served, and how a replica is laid out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from meshwright.costs.kernels import PRECISIONS
+from meshwright.documents.schema import Count, Document, Seconds
+from meshwright.results import Result
+
+Tokens = Annotated[Count, Field(le=2**24)]
+
+
+class Request(Document):
+    gpus: Count
+    weights: Literal["bf16", "fp8", "fp4"] = "bf16"
+    kv_cache: Literal["bf16", "fp8"] = "bf16"
+    prompt_tokens: Tokens = 1024
+    output_tokens: Tokens = 256
+    ttft: Seconds | None = None
+    tpot: Seconds | None = None
+    request_rate: float | None = Field(default=None, gt=0, le=1e9)
+    gpu_hour_price: float | None = Field(default=None, gt=0, le=1e9)
+    disaggregate: bool = False
+    tp: Count | None = None
+    pp: Count | None = None
+    ep: Count | None = None
+    batch: Count | None = None
+
+    @property
+    def weight_width(self) -> float:
+        return PRECISIONS[self.weights]
+
+    @property
+    def cache_width(self) -> float:
+        return PRECISIONS[self.kv_cache]
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Replica(Result):
+    """`dp` groups of `tp` ranks each attend to their own sequences, and share the experts."""
+
+    tp: int
+    pp: int
+    dp: int
+    ep: int
+    gpus: int

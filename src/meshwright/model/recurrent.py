@@ -1,0 +1,137 @@
+"""Mixers that keep a state of fixed size in place of a growing cache."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from meshwright.arrays import ceil_div
+from meshwright.documents.schema import Count, Document
+from meshwright.model.operations import (
+    Attend,
+    Matmul,
+    Operation,
+    Pointwise,
+    Shard,
+    Weights,
+    normalize,
+)
+
+
+class Recurrent(Document):
+    """Mamba-2 (arXiv 2405.21060), or linear attention with a gated delta rule (arXiv 2412.06464).
+
+    Each head's state is a matrix of `key_dim` by `value_dim`. `channel-delta` is Kimi's form, whose
+    state decays at a rate of its own in each channel.
+    """
+
+    kind: Literal["recurrent"] = "recurrent"
+    rule: Literal["state-space", "gated-delta", "channel-delta"]
+    heads: Count
+    kv_heads: Count
+    """Heads that share their queries and keys form one of this many groups."""
+    key_dim: Count
+    value_dim: Count
+    convolution: Count = 4
+    convolution_bias: bool = False
+    low_rank_gate: bool = False
+    chunk: Count = 64
+    """Training runs attention inside chunks of this many tokens, and the state between them."""
+
+    @property
+    def convolved(self) -> int:
+        return 2 * self.kv_heads * self.key_dim + self.heads * self.value_dim
+
+    @property
+    def state_elements(self) -> int:
+        return self.heads * self.key_dim * self.value_dim
+
+    def weights(self, hidden: int, shard: Shard) -> Weights:
+        values, keys = self.heads * self.value_dim, self.heads * self.key_dim
+        split = hidden * (self._projected + values)
+        split += self.convolved * (self.convolution + self.convolution_bias)
+        split += {
+            "state-space": 3 * self.heads + values,
+            "gated-delta": 2 * self.heads,
+            "channel-delta": self.heads + keys,
+        }[self.rule]
+        whole = self.value_dim * (self.rule != "state-space")
+        for rank, width in self._low_rank:
+            whole, split = whole + hidden * rank, split + rank * width
+        return Weights(ceil_div(split, shard.tp) + whole)
+
+    def context_flops(self, seq_len: int) -> int:
+        return round(2 * self.heads * (self.key_dim + self.value_dim) * self._equivalent_keys)
+
+    def operations(self, hidden: int, shard: Shard) -> list[Operation]:
+        tokens, tp, heads = shard.tokens, shard.tp, self.heads // shard.tp
+        convolved, values = tokens * self.convolved / tp, heads * self.value_dim
+        states = tokens / self.chunk * self.state_elements / tp
+        gates: list[Operation] = []
+        for rank, width in self._low_rank:
+            gates += (
+                Matmul("gate down", tokens, hidden, rank),
+                Matmul("gate up", tokens, rank, width // tp),
+            )
+        return [
+            Matmul("project", tokens, hidden, ceil_div(self._projected, tp), split="columns"),
+            *gates,
+            Pointwise("convolution", 4 * convolved, 10 * convolved, saved_bytes=2 * convolved),
+            Attend(
+                "scan",
+                tokens,
+                min(self.chunk, shard.seq_len),
+                heads,
+                max(1, self.kv_heads // tp),
+                self.key_dim,
+                self.value_dim,
+                self._equivalent_keys,
+                recurrent=True,
+            ),
+            Pointwise("chunk states", 8 * states, 24 * states, scratch_bytes=4 * states),
+            normalize("gated norm", 2 * tokens * values),
+            Matmul("output", tokens, values, hidden, split="rows"),
+        ]
+
+    @property
+    def _projected(self) -> int:
+        """Queries, keys, values, the output gate, and each head's step or decay."""
+        gate = 0 if self.low_rank_gate else self.heads * self.value_dim
+        return self.convolved + gate + self.heads * (2 if self.rule == "gated-delta" else 1)
+
+    @property
+    def _low_rank(self) -> list[tuple[int, int]]:
+        decay = [(self.key_dim, self.heads * self.key_dim)] * (self.rule == "channel-delta")
+        return decay + [(self.value_dim, self.heads * self.value_dim)] * self.low_rank_gate
+
+    @property
+    def _equivalent_keys(self) -> float:
+        """Keys that attention sees at the same FLOPs. The delta rule also solves a system."""
+        chunk_products, state_products = (1, 2) if self.rule == "state-space" else (2.5, 3)
+        state = self.key_dim * self.value_dim / (self.key_dim + self.value_dim)
+        return chunk_products * self.chunk + state_products * state
+
+
+class Absent(Document):
+    """The missing half of a layer that has only a mixer or only a feed-forward part."""
+
+    kind: Literal["none"] = "none"
+
+    @property
+    def heads(self) -> int:
+        return 0
+
+    @property
+    def kv_heads(self) -> int:
+        return 0
+
+    def weights(self, hidden: int, shard: Shard) -> Weights:
+        return Weights()
+
+    def idle_parameters(self, hidden: int) -> int:
+        return 0
+
+    def context_flops(self, seq_len: int) -> int:
+        return 0
+
+    def operations(self, hidden: int, shard: Shard) -> list[Operation]:
+        return []

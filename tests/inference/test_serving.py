@@ -1,0 +1,121 @@
+import json
+
+import pytest
+from helpers import cluster_file
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from meshwright import InputError, load_model, plan_inference
+from meshwright.cli import app
+
+H100_BANDWIDTH = 3.35e12
+
+
+def streamed_parameters(name):
+    """All that a token uses but the embedding table, of which it reads one row."""
+    model = load_model(name)
+    return model.active_parameters - (not model.tied_embeddings) * model.vocabulary * model.hidden
+
+
+def test_decode_at_batch_one_approaches_the_memory_bound():
+    result = plan_inference(
+        "llama-3.1-70b",
+        "dgx-h200",
+        gpus=1,
+        weights="fp8",
+        batch=1,
+        prompt_tokens=16,
+        output_tokens=16,
+    )
+    assert 1 < result.tpot_s / (streamed_parameters("llama-3.1-70b") / 4.8e12) < 1.35
+
+
+@settings(max_examples=15)
+@given(
+    st.sampled_from(["llama-3.2-1b", "llama-3.1-8b", "qwen3-30b-a3b", "qwen3-next-80b-a3b"]),
+    st.sampled_from([4, 8]),
+    st.sampled_from([("bf16", 2), ("fp8", 1), ("fp4", 0.5)]),
+)
+def test_decode_never_beats_the_memory_bound(name, gpus, weights):
+    result = plan_inference(
+        name, "dgx-h100", gpus=gpus, weights=weights[0], batch=1, pp=1, tp=gpus, ep=1
+    )
+    assert result.tpot_s > streamed_parameters(name) * weights[1] / (gpus * H100_BANDWIDTH)
+
+
+def test_the_cache_is_what_the_shapes_give():
+    def per_sequence(name):
+        return plan_inference(
+            name, "dgx-h100", gpus=1, prompt_tokens=900, output_tokens=100
+        ).cache_bytes_per_sequence
+
+    assert per_sequence("llama-3.1-8b") == 1000 * 32 * 2 * 8 * 128 * 2
+    assert per_sequence("deepseek-v3") == 1000 * 61 * (512 + 64) * 2
+    assert per_sequence("gpt-oss-120b") == (1000 + 128) * 18 * 2 * 8 * 64 * 2
+
+
+@pytest.mark.parametrize(("weights", "size"), [("fp4", 1.4e12), ("fp8", 2.8e12)])
+def test_kimi_k3_fits_one_rack(weights, size):
+    arguments = [
+        "inference",
+        "kimi-k3",
+        "gb200-nvl72",
+        "--gpus",
+        "72",
+        "--weights",
+        weights,
+        "--batch",
+        "8",
+    ]
+    result = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
+    assert result["fits"]
+    assert result["fits_one_domain"]
+    assert result["weights_bytes"] == pytest.approx(size, rel=0.02)
+    assert (
+        f"{result['cache_tokens_left']:,}"
+        in CliRunner().invoke(app, [*arguments, "--tp", "1"]).stdout
+    )
+
+
+def test_a_model_that_is_too_large_says_so():
+    result = plan_inference("llama-3.1-405b", "dgx-h100", gpus=8)
+    assert (result.fits, result.fits_one_domain, result.tpot_s) == (False, False, None)
+
+
+def test_a_latency_target_costs_throughput():
+    def serve(**target):
+        return plan_inference("llama-3.1-70b", "dgx-h100", gpus=8, weights="fp8", **target)
+
+    tight, impossible = serve(tpot="15 ms"), serve(tpot="1 ms")
+    assert tight.meets_targets
+    assert tight.tpot_s <= 0.015
+    assert tight.tokens_per_s_per_gpu < serve().tokens_per_s_per_gpu
+    assert not impossible.meets_targets
+
+
+def test_replicas_and_cost_follow_the_request_rate():
+    result = plan_inference(
+        "llama-3.1-8b", "dgx-h100", gpus=64, request_rate=500, gpu_hour_price=3.6, output_tokens=200
+    )
+    assert result.gpus_needed * result.tokens_per_s_per_gpu >= 500 * 200
+    assert (result.gpus_needed - result.layout.gpus) * result.tokens_per_s_per_gpu < 500 * 200
+    assert result.cost_per_million_tokens_usd == pytest.approx(result.gpus_needed * 0.001 / 0.1)
+
+
+def test_a_thinner_fabric_slows_the_cache_transfer():
+    def transfer(ratio):
+        cluster = cluster_file(128, topology="clos", leaf_gpus=16, oversubscription=ratio)
+        job = {"tp": 8, "pp": 1, "batch": 64, "prompt_tokens": 8192}
+        return plan_inference("llama-3.1-70b", cluster, disaggregate=True, **job).kv_transfer_s
+
+    assert transfer(8) > 3 * transfer(1) > 0
+
+
+@pytest.mark.parametrize(
+    "options", [{"weights": "int3"}, {"tpot": "30"}, {"tp": 3}, {"ep": 2}, {"output_tokens": 0}]
+)
+def test_bad_input_names_its_flag(options):
+    with pytest.raises(InputError) as caught:
+        plan_inference("llama-3.1-8b", "dgx-h100", gpus=8, **options)
+    assert caught.value.field == "--" + next(iter(options)).replace("_", "-")
