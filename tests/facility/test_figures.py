@@ -35,7 +35,16 @@ def sites(count, link):
     return {"sites": {"count": count, "distance": "10 km", "link": link}}
 
 
+IMPORTED = {
+    "hosts": [{"names": f"h{n}[0-2]", "nics": f"leaf{n}"} for n in range(3)],
+    "cables": [
+        {"switch": "top", "to": "mid[0-1]", "speed": "100G"},
+        {"switch": "mid0", "to": "leaf[0-1]", "count": 2},
+        {"switch": "mid1", "to": "leaf2"},
+    ],
+}
 SMALL = {
+    "imported": cluster_file(9, ONE_GPU_NODES, topology="imported", network=IMPORTED),
     "dragonfly": dragonfly(5, 2, 1, 2),
     "thin dragonfly": dragonfly(3, 2, 2, 1),
     "two sites": clos(8, leaf_gpus=2) | sites(2, "100G"),
@@ -144,3 +153,10 @@ def test_the_drop_at_each_tier():
     # A seventh of a spine's 192 ports rounds up to 28.
     assert tiers["spine-core"].oversubscription == pytest.approx(192 / 28)
     assert tiers["spine-core"].per_gpu_bytes_per_s == pytest.approx(50e9 * 28 / 192)
+
+
+def test_the_tiers_of_an_imported_network_come_from_its_shape():
+    fabric = describe_fabric(SMALL["imported"])
+    assert fabric.switches_by_tier == {"leaf": 3, "spine": 2, "core": 1}
+    assert [tier.oversubscription for tier in fabric.tiers[1:]] == [3, 16]
+    assert (fabric.switch_links, fabric.cables) == (7, 16)

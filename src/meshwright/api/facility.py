@@ -128,6 +128,13 @@ def _describe(
     within_cap = gpus_within_cap(cluster, built, catalog)
     shared = shared_parts(building.fibre_routes, inventory.site_names)
     notes = [*notes, *cluster.notes, *equipment_of(cluster.parts, catalog).notes, *figures.notes]
+    switch = cluster.parts.switch
+    most = max((box.ports * box.speed for box in built.floor.racks.chassis), default=0.0)
+    if most > switch.ports * switch.speed:
+        notes.append(
+            f"A switch here needs {most / switch.speed:,.0f} ports and fabric.switch has "
+            f"{switch.ports}, so its tier's size, power and price are scaled up."
+        )
     notes += _site_notes(built, within_cap)
     by_tier = np.bincount(inventory.level, minlength=3)
     return FabricDescription(

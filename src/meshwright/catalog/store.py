@@ -12,6 +12,7 @@ from meshwright.catalog.hardware import Accelerator, Switch, System, Transport
 from meshwright.catalog.library import Library
 from meshwright.catalog.physical import Building, Chassis, Medium, Packaging, Server
 from meshwright.catalog.reliability import FailureMode, Recovery, StorageUnit
+from meshwright.catalog.shipped import read_shipped
 from meshwright.catalog.software import Software
 from meshwright.documents.files import PathLike
 from meshwright.documents.schema import Document, check_version
@@ -126,13 +127,13 @@ def presets(kind: str) -> dict[str, Path]:
 
 @functools.cache
 def _built_in(kind: str, fitted: bool) -> Entries:
-    entries = _lay_over({}, kind, read_tree(DATA / f"{kind}.yaml"))
+    entries = _lay_over({}, kind, read_shipped(DATA / f"{kind}.yaml"))
     return _lay_over(entries, kind, _fitted()) if fitted and kind in FITTED_KINDS else entries
 
 
 @functools.cache
 def _fitted() -> Tree:
-    return read_tree(DATA / "fitted.yaml")
+    return read_shipped(DATA / "fitted.yaml")
 
 
 def _lay_over(below: Entries, kind: str, tree: Tree) -> Entries:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -49,10 +50,13 @@ class Equipment:
         return self.switch.ports * self.switch.speed == self.chassis.ports * self.chassis.speed
 
     def chassis_for(self, ports_used: float) -> Chassis:
-        """A switch that is no product is scaled from one, at the radix that a tier needs."""
-        if self.is_product:
+        """A switch that is no product is scaled from one, at the radix that a tier needs.
+
+        So is one with too few ports, which only an imported network can ask for.
+        """
+        ports = max(self.switch.ports, math.ceil(ports_used - 1e-9))
+        if self.is_product and ports == self.switch.ports:
             return self.chassis
-        ports = self.switch.ports
         while ports / 2 >= max(ports_used, _FEWEST_PORTS) and ports % 2 == 0:
             ports //= 2
         factor = ports * self.switch.speed / (self.chassis.ports * self.chassis.speed)

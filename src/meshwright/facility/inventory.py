@@ -11,18 +11,16 @@ import numpy as np
 from meshwright.arrays import Floats, Ints, ceil_div, sum_by
 from meshwright.catalog.hardware import Switch
 from meshwright.fabric.clos import Clos
-from meshwright.fabric.clos_sizing import MAX_TIERS, tier_name
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.graph import Graph
 from meshwright.fabric.hosts import Hosts
+from meshwright.fabric.levels import switch_levels
 from meshwright.fabric.sites import SiteNetwork, Sites
 from meshwright.facility.borders import Top, build_borders
 from meshwright.facility.entrances import routes_by_site
 from meshwright.facility.equipment import BORDER_ROUTER, Equipment
 from meshwright.facility.runs import Run, between_devices, cable_runs, joined
 from meshwright.facility.scale_up_cables import rack_tiles, scale_up_cables
-
-_LEVELS = {f"{tier_name(n)}-{tier_name(n + 1)}": n for n in range(MAX_TIERS)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +79,7 @@ def take_inventory(
     """
     hosts, graph = fabric.hosts, fabric.scale_out
     sites = graph.sites if isinstance(graph, Sites) else (SiteNetwork("0", graph),)
-    runs, site = _scale_out(sites, hosts, equipment.switch if share_rails else None)
-    level = _levels(runs, hosts.nodes, len(site) - hosts.nodes)
+    runs, site, level = _scale_out(sites, hosts, equipment.switch if share_rails else None)
     found = Inventory(
         gpus=hosts.gpus,
         nics=hosts.nics,
@@ -107,9 +104,10 @@ def take_inventory(
 
 def _scale_out(
     sites: Sequence[SiteNetwork], hosts: Hosts, shared: Switch | None
-) -> tuple[list[Run], Ints]:
-    """The cables inside the sites, and the site of each node and switch."""
+) -> tuple[list[Run], Ints, Ints]:
+    """The cables inside the sites, the site of each node and switch, and each switch's tier."""
     pieces: list[Run] = []
+    levels = []
     node_site, switches, first_nic = np.zeros(hosts.nodes, np.int64), [], 0
     for index, site in enumerate(sites):
         own, size = cable_runs(site.graph)
@@ -119,7 +117,9 @@ def _scale_out(
         pieces += between_devices(own, np.concatenate([node, hosts.nodes + sum(switches) + box]))
         node_site[node[0] :], first_nic = index, first_nic + nics
         switches.append(int(box.max(initial=-1)) + 1)
-    return joined(pieces), np.concatenate([node_site, np.repeat(np.arange(len(sites)), switches)])
+        levels.append(_levels(site.graph)[: switches[-1]])
+    site_of = np.concatenate([node_site, np.repeat(np.arange(len(sites)), switches)])
+    return joined(pieces), site_of, np.concatenate(levels)
 
 
 def _with_borders(inside: Inventory, graph: Graph, equipment: Equipment) -> Inventory:
@@ -172,23 +172,11 @@ def _physical_switches(graph: Graph, count: int, shared: Switch | None) -> Ints:
     return np.asarray(plane * boxes + rail // shared_rails)
 
 
-def _levels(runs: list[Run], nodes: int, switches: int) -> Ints:
-    """By the names of a Clos's tiers, and otherwise by the distance from a node."""
-    level = np.full(nodes + switches, -2)
-    level[:nodes] = -1
-    for run in runs:
-        if run.tier in _LEVELS:
-            level[run.a], level[run.b] = _LEVELS[run.tier], _LEVELS[run.tier] + 1
-    level[:nodes] = step = -1
-    while (level == -2).any() and step < switches:
-        for run in runs:
-            for near, far in ((run.a, run.b), (run.b, run.a)):
-                reached = far[level[near] == step]
-                level[reached[level[reached] == -2]] = step + 1
-        step += 1
-        if not (level == step).any():
-            break
-    return np.maximum(level[nodes:], 0)
+def _levels(graph: Graph) -> Ints:
+    """Each switch's tier: as a Clos is built, or else by its distance from a NIC."""
+    if isinstance(graph, Clos):
+        return np.repeat(np.arange(len(graph.tiers)), np.diff(graph.first_switch))
+    return np.maximum(switch_levels(graph.wiring(), graph.endpoints)[graph.endpoints :] - 1, 0)
 
 
 def _node_order(fabric: Fabric) -> Ints:

@@ -46,7 +46,7 @@ def take_census(step: Simulation, cluster: Cluster, built: Survey) -> list[Stock
     ]
     inventory, touched = built.floor.inventory, [np.zeros(0, np.int64)]
     for cabling in built.cabling:
-        if cabling.run.tier in used:
+        if cabling.run.link_tier in used:
             stocks += _cable_stocks(cabling, cluster, inventory.nodes, share)
             touched += [] if cabling.run.scale_up else [cabling.run.a, cabling.run.b]
     switches = np.unique(np.concatenate(touched))
@@ -78,5 +78,6 @@ def _cable_stocks(cabling: Cabling, cluster: Cluster, nodes: int, share: float) 
     if cluster.parts.spec.fabric.optics == "cpo" and not run.scale_up:
         packaged = sum(np.count_nonzero(optical & (end >= nodes)) for end in (run.a, run.b))
     yield Stock("cable", share * len(run.a), bypass)
-    yield Stock("optic", share * (2 * np.count_nonzero(optical) - packaged), bypass)
+    ends = 1 if run.circuits else 2  # an optical switch holds none
+    yield Stock("optic", share * (ends * np.count_nonzero(optical) - packaged), bypass)
     yield Stock("cpo", share * packaged, bypass)
