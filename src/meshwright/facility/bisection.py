@@ -19,6 +19,7 @@ _MOST_SWAPPED = 1200
 """Nodes that hold endpoints, up to which halves are improved by swaps."""
 _MOST_RESTARTED, _RESTARTS = 128, 24
 _MOST_DIRECTIONS = 8
+_MOST_ROTATED = 4096
 
 
 def bisection(network: Network, orders: Sequence[Ints]) -> float:
@@ -36,8 +37,19 @@ def bisection(network: Network, orders: Sequence[Ints]) -> float:
         # A maximum flow is dear, so only the thinnest cut among the holders gets one.
         thinnest = partial(_holder_cut, network, home, part)
         proposed = [proposed[0], min([*proposed, *_direct_orders(matrix, home)], key=thinnest)]
-    halves = {half.tobytes(): half for half in (_halve(order, part) for order in proposed)}
+    else:
+        # In an uneven tree the worst half need not begin at the first leaf.
+        proposed += [order[::-1] for order in orders] + list(_rotations(orders[-1], home))
+    every = (_halve(order, part) for order in proposed)
+    halves = {(half ^ half[0]).tobytes(): half for half in every}
     return min(_flow(network, half) for half in halves.values())
+
+
+def _rotations(order: Ints, home: Ints) -> Iterator[Ints]:
+    starts = 1 + np.flatnonzero(np.diff(home[order]))
+    if len(order) <= _MOST_ROTATED:
+        for start in starts[:: max(1, len(starts) // _MOST_DIRECTIONS)]:
+            yield np.roll(order, -start)
 
 
 def _halve(order: Ints, part: Ints) -> Bools:
