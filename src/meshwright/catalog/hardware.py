@@ -105,6 +105,10 @@ class System(Document):
         return self.scale_up_domain or self.gpus_per_node
 
     @property
+    def nic_gbps_per_gpu(self) -> float:
+        return self.nic * self.nics / self.gpus_per_node * 8e-9
+
+    @property
     def nics(self) -> int:
         return self.nics_per_node or self.gpus_per_node
 

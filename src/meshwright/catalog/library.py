@@ -17,6 +17,8 @@ class Protocol(Document):
     network_hop: Seconds
     local_efficiency: Efficiency = 1.0
     network_efficiency: Efficiency = 1.0
+    branch_efficiency: Efficiency = 1.0
+    """The share of that which is left where a node takes from two children at once."""
     network_cap: Bandwidth | None = None
     """The most bus bandwidth across domains, where host threads bind before the NICs do."""
     local_fill: Seconds = 0.0

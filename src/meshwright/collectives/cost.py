@@ -28,6 +28,8 @@ class Geometry(NamedTuple):
     wire: Floats
     rounds: Floats
     """The equal rounds into which a transfer falls. Only one of them waits for a fill."""
+    levels: Floats
+    """Of a tree between domains, each of which a slice must fill; otherwise 1."""
     peers: Floats
     own_block: Floats
     """The bytes that a member copies to itself, for each that it sends."""
@@ -45,6 +47,7 @@ class Figures(NamedTuple):
     network_hop: Floats
     local_efficiency: Floats
     network_efficiency: Floats
+    branch_efficiency: Floats
     network_cap: Floats
     local_fill: Floats
     network_fill: Floats
@@ -74,9 +77,8 @@ class Cost(NamedTuple):
         doublings = np.log2(np.maximum(geometry.fan_in / _REFERENCE_FAN_IN, 1))
         slowdown = 1 + figures.fan_in_cost * doublings + figures.copy_cost * geometry.own_block
         local = geometry.local / figures.local_efficiency * slowdown
-        network = np.maximum(
-            geometry.network / figures.network_efficiency, geometry.bus_bytes / figures.network_cap
-        )
+        share = figures.network_efficiency * figures.branch_efficiency ** (geometry.levels > 1)
+        network = np.maximum(geometry.network / share, geometry.bus_bytes / figures.network_cap)
         local_hop = np.maximum(
             figures.local_hop * figures.hop_scale, figures.network_post * (network > 0)
         )
@@ -90,7 +92,8 @@ class Cost(NamedTuple):
             serial=geometry.serial * np.minimum(local, network),
             # A transfer of t seconds in k slices loses t/k + k*fill: 2*sqrt(t*fill) at best.
             local_fill=2 * np.sqrt(figures.local_fill * local / geometry.rounds),
-            network_fill=2 * np.sqrt(figures.network_fill * network / geometry.rounds),
+            network_fill=2
+            * np.sqrt(figures.network_fill * network * geometry.levels / geometry.rounds),
             power=np.broadcast_to(
                 1 / (1 - np.minimum(figures.overlap, _MOST_OVERLAP)), local.shape
             ),

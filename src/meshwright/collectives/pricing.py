@@ -150,6 +150,7 @@ class Pricer:
         if collective.top_k is not None:
             peers //= self._members  # an expert dispatcher posts once for each domain
         rounds = collective.bus_factor(ranks) * ranks if algorithm.family == "ring" else 1
+        is_tree = algorithm.family in ("tree", "switch")
         return Geometry(
             local=local,
             network=network,
@@ -159,6 +160,7 @@ class Pricer:
             network_hops=footprint.network_hops,
             wire=footprint.wire,
             rounds=rounds * ones,
+            levels=np.maximum(footprint.network_hops / 2 * is_tree, 1),
             peers=peers * spans * ones,
             own_block=(collective.kind in _COPY_OWN_BLOCK) / max(ranks - 1, 1) * ones,
             bus_bytes=collective.bus_factor(ranks) * spans * ones,

@@ -60,6 +60,7 @@ PARAMETERS = (
     _time("local_fill", 3.4, "tree.LL128", "tree.Simple", "switch_tree.Simple"),
     _time("network_fill", 3.4, "ring.LL128", "ring.Simple"),
     _time("network_fill", 14, "tree.LL128", "tree.Simple", "switch_tree.Simple"),
+    _time("network_fill", 1, "tree.LL"),
     _time("base", 18.4, "switch.Simple", "switch_tree.Simple"),
     _time("local_fill", 3.4, "switch.Simple"),
     _time("network_hop", 20.9, "switch.Simple", "switch_tree.Simple"),

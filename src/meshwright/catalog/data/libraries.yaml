@@ -8,36 +8,36 @@ libraries:
     ring:
       source: fit
       value:
-        LL: {base: 0 us, local_hop: 537 ns, network_hop: 3.61 us, local_efficiency: 0.356, network_efficiency: 0.5, network_cap: 16.1 GB/s, overlap: 0.195, network_post: 2.7 us}
-        LL128: {base: 10.5 us, local_hop: 939 ns, network_hop: 6.77 us, local_efficiency: 0.902, network_efficiency: 0.92, overlap: 0.195, local_fill: 7.58 us, network_fill: 10.2 us, network_post: 2.7 us}
-        Simple: {base: 1.75 us, local_hop: 2.92 us, network_hop: 8.86 us, overlap: 0.355, local_fill: 7.58 us, network_fill: 10.2 us, network_post: 10.2 us}
+        LL: {base: 0 us, local_hop: 536 ns, network_hop: 2.56 us, local_efficiency: 0.353, network_efficiency: 0.5, network_cap: 23.7 GB/s, overlap: 0.203, network_post: 2.87 us}
+        LL128: {base: 9.8 us, local_hop: 955 ns, network_hop: 6.76 us, local_efficiency: 0.887, network_efficiency: 0.92, overlap: 0.203, local_fill: 7.69 us, network_fill: 10.2 us, network_post: 2.87 us}
+        Simple: {base: 1.71 us, local_hop: 3.02 us, network_hop: 8.59 us, overlap: 0.366, local_fill: 7.69 us, network_fill: 10.2 us, network_post: 9.77 us}
     tree:
       source: fit
       value:
-        LL: {base: 0 us, local_hop: 537 ns, network_hop: 3.61 us, local_efficiency: 0.24, network_efficiency: 0.24, network_cap: 16.1 GB/s}
-        LL128: {base: 10.5 us, local_hop: 939 ns, network_hop: 8.77 us, local_efficiency: 0.792, network_efficiency: 0.86, local_fill: 5.51 us, network_fill: 13.7 us}
-        Simple: {base: 1.75 us, local_hop: 2.92 us, network_hop: 15.8 us, local_efficiency: 0.791, network_efficiency: 0.92, local_fill: 5.51 us, network_fill: 13.7 us}
+        LL: {base: 0 us, local_hop: 536 ns, network_hop: 2.56 us, local_efficiency: 0.24, network_efficiency: 0.24, network_cap: 23.7 GB/s, network_fill: 2.17 us}
+        LL128: {base: 9.8 us, local_hop: 955 ns, network_hop: 12.5 us, local_efficiency: 0.803, network_efficiency: 0.86, local_fill: 5.51 us, network_fill: 12.9 us}
+        Simple: {base: 1.71 us, local_hop: 3.02 us, network_hop: 16.4 us, local_efficiency: 0.799, network_efficiency: 0.92, local_fill: 5.51 us, network_fill: 12.9 us}
     switch_tree:
       source: fit
       value:
-        Simple: {base: 48.6 us, local_hop: 0 us, network_hop: 35.5 us, network_efficiency: 1.0, local_fill: 5.51 us, network_fill: 13.7 us, local_efficiency: 0.911}
+        Simple: {base: 47.3 us, local_hop: 0 us, network_hop: 35.5 us, network_efficiency: 1.0, local_fill: 5.51 us, network_fill: 12.9 us, local_efficiency: 0.911}
     switch:
       source: fit
       value:
-        Simple: {base: 48.6 us, local_hop: 0 us, network_hop: 35.5 us, network_efficiency: 0.92, local_fill: 2.32 us}
-    fan_in_cost: {value: 0.0979, source: fit}
-    copy_cost: {value: 0.184, source: fit}
+        Simple: {base: 47.3 us, local_hop: 0 us, network_hop: 35.5 us, network_efficiency: 0.92, local_fill: 2.39 us}
+    fan_in_cost: {value: 0.0973, source: fit}
+    copy_cost: {value: 0.182, source: fit}
     direct:
       source: fit
       value:
-        Simple: {base: 2.11 us, local_hop: 0 us, network_hop: 14 us, local_fill: 3.63 us, local_efficiency: 1.0, network_efficiency: 0.924, network_peer: 3.91 us}
+        Simple: {base: 2.11 us, local_hop: 0 us, network_hop: 14 us, local_fill: 3.64 us, local_efficiency: 1.0, network_efficiency: 0.924, network_peer: 3.91 us}
   nccl-ampere:
     base: nccl
-    launch: {value: 9.98 us, source: fit}
-    hop_scale: {value: 1.18, source: fit}
+    launch: {value: 9.95 us, source: fit}
+    hop_scale: {value: 1.11, source: fit}
   nccl-blackwell:
     base: nccl
-    launch: {value: 8.32 us, source: fit}
+    launch: {value: 8.33 us, source: fit}
     hop_scale: {value: 1.95, source: fit}
   # Not fitted:
   xla:
