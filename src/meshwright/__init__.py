@@ -12,6 +12,7 @@ from meshwright.errors import InputError, MeshwrightError
 from meshwright.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from meshwright.api.calibration import calibrate
     from meshwright.api.collectives import time_collective
     from meshwright.api.exporting import export_plan
     from meshwright.api.facility import describe_fabric
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # Each function's module is imported on first use, which keeps `--help` and errors quick.
 _HOMES = {
+    "calibrate": "calibration",
     "describe_fabric": "facility",
     "estimate_goodput": "resilience",
     "export_plan": "exporting",
@@ -49,6 +51,7 @@ __all__ = [
     "InputError",
     "MeshwrightError",
     "__version__",
+    "calibrate",
     "derive_transports",
     "describe_fabric",
     "estimate_goodput",

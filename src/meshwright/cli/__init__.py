@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from meshwright.cli import (
+    calibration,
     exporting,
     facility,
     importing,
@@ -48,6 +49,7 @@ for command in (
     facility.fabric,
     validation.validate,
     validation.fit,
+    calibration.calibrate,
     lookup.model,
     lookup.catalog,
 ):

@@ -25,8 +25,9 @@ def import_files(
 ) -> None:
     """Read your own cluster's topology or logs.
 
-    The format is recognised: Slurm's topology.conf and topology.yaml, or ibnetdiscover's output.
-    For a topology, -o writes a cluster file.
+    The format is recognised: Slurm's topology.conf and topology.yaml, or the output of
+    ibnetdiscover, nccl-tests or rccl-tests. For a topology, -o writes a cluster file; for tests, a
+    table for validate and calibrate.
 
     \b
     Example:

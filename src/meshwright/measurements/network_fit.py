@@ -23,6 +23,7 @@ _LINK_FIGURES = {
     "scale_up_reduction_efficiency": "systems",
 }
 _TIMES = ("base", "launch", "_hop", "_fill", "_post", "_peer")
+_ATTEMPTS = 4
 _NOISE = 0.05
 """Errors well past this count for less, so that a stall or a warm-up row cannot drag a figure."""
 
@@ -39,6 +40,8 @@ class Parameter:
     """Each as `family.protocol`. None: it is a figure of a whole library, system or transport."""
     library: str | None = None
     """The one library that it applies to."""
+    stiffness: float = 1.0
+    """How much harder than others it is held to its start."""
 
     @property
     def name(self) -> str:
@@ -65,6 +68,7 @@ class Problem:
         self, testbed: Testbed, points: Sequence[Point], parameters: Sequence[Parameter]
     ) -> None:
         self.parameters = parameters
+        self.start = np.array([parameter.start for parameter in parameters])
         setups = {setup: i for i, setup in enumerate(dict.fromkeys(p.setup for p in points))}
         options, labels, counts = [], [], []
         for setup in setups:
@@ -87,6 +91,11 @@ class Problem:
         self._option = offsets(np.array(counts))[setup_of][point] + place
         self._size = np.array([max(p.size, 1.0) for p in points])[point]
         self._first = offsets(choices)[:-1]
+        self.spans: Bools = self._geometry.network[self._option[self._first]] > 0
+        """For each point, whether it leaves a scale-up domain."""
+        self.has_deep_tree = bool(self._geometry.levels.max() > 1)
+        self.seen: Bools = np.array([mask.any() for mask in self._masks])
+        """For each parameter, whether any point could depend on it."""
         self._measured = np.array([point.seconds for point in points], dtype=float)
         self._links = {
             p.figure: np.array([_link_figure(label, p.figure) for label in labels])
@@ -109,19 +118,44 @@ class Problem:
         seconds = cost.seconds(cost.transfer(self._size))
         return np.asarray(np.minimum.reduceat(seconds, self._first) / self._measured)
 
-    def solve(self, weights: Floats, pull: float, guess: Floats | None = None) -> Floats:
+    def solve(self, weights: Floats, pull: float) -> Floats:
         """The values that fit best. `pull` is how many points' worth holds each to its start."""
-        least, start, most = np.log([[p.least, p.start, p.most] for p in self.parameters]).T
-        used: Bools = weights > 0
+        everything = np.ones(len(self.parameters), dtype=bool)
+        return self._descend(self.start, everything, weights, pull, _NOISE)[1]
+
+    def search(
+        self, values: Floats, free: Bools, weights: Floats, pull: float, seed: int
+    ) -> Floats:
+        """Refit the `free` values, which may be far off.
+
+        Which protocol explains which sizes is a choice that descent seldom undoes, so it starts
+        from several places. From each, all errors count in full at first.
+        """
+        rng, found = np.random.default_rng(seed), []
+        for attempt in range(_ATTEMPTS if free.any() and weights.any() else 0):
+            guess = values * np.exp(rng.normal(size=len(values)) * free * (attempt > 0))
+            for noise in (0.4, _NOISE):
+                loss, guess = self._descend(guess, free, weights, pull * _NOISE / noise, noise)
+            found.append((loss, guess))
+        return min(found, key=lambda pair: pair[0], default=(0.0, values))[1]
+
+    def _descend(
+        self, guess: Floats, free: Bools, weights: Floats, pull: float, noise: float
+    ) -> tuple[float, Floats]:
+        limits = np.log([[p.least, p.start, p.most] for p in self.parameters])
+        (least, start, most), used, values = limits[free].T, weights > 0, guess.copy()
+        hold = np.sqrt([pull * parameter.stiffness for parameter in self.parameters])[free]
 
         def residuals(logs: Floats) -> Floats:
-            errors = np.log(self.ratios(np.exp(logs))[used]) / _NOISE
+            values[free] = np.exp(logs)
+            errors = np.log(self.ratios(values)[used]) / noise
             softened = np.sign(errors) * np.sqrt(weights[used] * np.log1p(errors**2))
-            return np.concatenate([softened, pull**0.5 * (logs - start)])
+            return np.concatenate([softened, hold * (logs - start)])
 
-        first = np.clip(start if guess is None else np.log(guess), least, most)
+        first = np.clip(np.log(guess[free]), least, most)
         found = least_squares(residuals, first, bounds=(least, most), ftol=1e-4, max_nfev=60)
-        return np.asarray(np.exp(found.x))
+        values[free] = np.exp(found.x)
+        return float(found.cost), values
 
 
 def overlay(

@@ -92,25 +92,29 @@ class Testbed:
 
     __test__ = False
 
-    def __init__(self, catalog: Catalog, cluster: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, catalog: Catalog, cluster: Cluster | None = None) -> None:
         self.catalog, self._given = catalog, cluster
-        self._clusters: dict[object, Cluster] = {}
+        self._clusters: dict[Setup, Cluster] = {}
         self._pricers: dict[Setup, Pricer] = {}
-
-    def seconds(self, point: Point) -> float:
-        return float(self.pricer(point.setup).best(point.size).seconds(point.size)[0])
 
     def pricer(self, setup: Setup) -> Pricer:
         if setup not in self._pricers:
             cluster = self.cluster(setup)
-            groups = Groups.single(_seats(setup, cluster))
+            gpus = seats(setup, cluster.parts.system)
+            if gpus[-1] >= cluster.gpus:
+                problem = f"are more than fit in {cluster.name}"
+                remedy = f"Give the cluster at least {gpus[-1] + 1:,} GPUs."
+                raise InputError(problem, field="ranks", value=setup.ranks, remedy=remedy)
+            groups = Groups.single(gpus)
             self._pricers[setup] = Pricer(cluster, find_collective(setup.collective), groups)
         return self._pricers[setup]
 
     def cluster(self, setup: Setup) -> Cluster:
-        key = None if self._given else setup._replace(collective="")
+        if self._given:
+            return self._given
+        key = setup._replace(collective="")
         if key not in self._clusters:
-            written = self._given or _reference_cluster(setup, self.catalog)
+            written = _reference_cluster(setup, self.catalog)
             self._clusters[key] = find_cluster(written, self.catalog)
         return self._clusters[key]
 
@@ -140,25 +144,17 @@ def _reference_cluster(setup: Setup, catalog: Catalog) -> dict[str, Any]:
         "scale_up_domain": node * ceil_div(domain, used),
     }
     if setup.nic_gbps or node != system.gpus_per_node:
-        per_gpu = system.nic * system.nics / system.gpus_per_node * 8e-9
+        per_gpu = system.nic_gbps_per_gpu
         changes |= {"nic": f"{setup.nic_gbps or per_gpu} Gb/s", "nics_per_node": node}
     return {"name": name, "system": changes, "gpus": node * ceil_div(setup.ranks, used)}
 
 
-def _seats(setup: Setup, cluster: Cluster) -> Ints:
+def seats(setup: Setup, system: System) -> Ints:
     """The first GPUs of each node, in the first nodes of each domain."""
-    system = cluster.parts.system
     per_node = min(setup.gpus_per_node or system.gpus_per_node, system.gpus_per_node)
     most = per_node * (system.domain // system.gpus_per_node)
     domain, place = np.divmod(np.arange(setup.ranks), min(setup.scale_up_domain or most, most))
     gpus = domain * system.domain + place // per_node * system.gpus_per_node + place % per_node
-    if gpus[-1] >= cluster.gpus:
-        raise InputError(
-            f"do not fit {cluster.name} at {per_node} a node",
-            field="ranks",
-            value=setup.ranks,
-            remedy=f"Give the cluster at least {gpus[-1] + 1} GPUs.",
-        )
     return np.asarray(gpus)
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import defaultdict
 
-from meshwright.cli.views.text import heading, say, table
+from meshwright.cli.views.text import heading, say, say_list, table
 from meshwright.measurements.importing.formats import Imported
+from meshwright.measurements.importing.nccl_tests import ImportedLogs
 from meshwright.measurements.importing.surveys import ImportedTopology
+from meshwright.units import BANDWIDTH, SIZE
 
 _FINDINGS_SHOWN = 12
 
@@ -37,3 +40,27 @@ def _show_topology(result: ImportedTopology) -> None:
     table(["<", "<"], (("-", text) for text in result.assumptions), header=False)
     say()
     say(f"Wrote {result.output}." if result.output else "Add -o FILE to write the cluster file.")
+
+
+@show_imported.register
+def _show_logs(result: ImportedLogs) -> None:
+    say(f"nccl-tests output: {len(result.tables):,} table(s)", "bold")
+    for file, tests in itertools.groupby(result.tables, lambda test: test.file):
+        heading(file)
+        table(
+            ["line", "<collective", "ranks", "hosts", "rows", "up to", "peak busbw", "<"],
+            (
+                (
+                    *(test.line, test.collective or "?", test.ranks or "?", test.hosts or "?"),
+                    *(test.rows, SIZE.show(test.max_size_bytes)),
+                    BANDWIDTH.show(test.peak_busbw_bytes_per_s),
+                    "FAILED" if test.failed else "truncated" * test.truncated,
+                )
+                for test in tests
+            ),
+        )
+    assumed = [f"{t.file}:{t.line}: {text}" for t in result.tables for text in t.assumptions]
+    say_list("Warnings", result.warnings)
+    say_list("Assumptions", assumed)
+    say()
+    say(f"Wrote {result.output}." if result.output else "`meshwright calibrate` fits to these.")

@@ -37,6 +37,13 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], header: bool
     _console().print(grid)
 
 
+def say_list(title: str, items: Sequence[str]) -> None:
+    """Nothing, if there are no items."""
+    if items:
+        heading(title)
+        table(["<", "<"], (("-", text) for text in items), header=False)
+
+
 def bar(share: float) -> str:
     return "#" * round(share * _BAR_WIDTH)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from meshwright.errors import InputError
-from meshwright.measurements.importing import ibnetdiscover, slurm
+from meshwright.measurements.importing import ibnetdiscover, nccl_tests, slurm
 from meshwright.measurements.importing.formats import Format, Source
 
 FORMATS: tuple[Format, ...] = (
     slurm.CONF,
     slurm.YAML,
     ibnetdiscover.FORMAT,
+    nccl_tests.FORMAT,
 )
 
 

@@ -1,0 +1,36 @@
+"""`calibrate`."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from meshwright.cli.options import COMMON, Output, with_flags
+from meshwright.cli.running import run
+
+
+@with_flags(COMMON)
+def calibrate(
+    cluster: Annotated[
+        str, Argument(metavar="CLUSTER", help="A preset, a cluster file or a catalog system.")
+    ],
+    files: Annotated[
+        list[str] | None,
+        Argument(metavar="FILE...", help="nccl-tests logs, or tables of collectives."),
+    ] = None,
+    output: Output = None,
+    series: Annotated[
+        str | None, Option(metavar="PATTERN", help="Take only these series of a table.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Fit a cluster's figures to what you measured on it.
+
+    It shows the error before, and after on measurements held out of the fit. -o writes a file
+    for --calibration.
+
+    \b
+    Example:
+      meshwright calibrate dgx-h100 examples/nccl-tests.log -o fitted.yaml
+    """
+    arguments = dict(locals())
+    run("calibrate", "calibration.show_calibration", arguments.pop("flags") | arguments, "Fitting")

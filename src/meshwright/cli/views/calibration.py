@@ -1,0 +1,44 @@
+"""`calibrate` as text."""
+
+from __future__ import annotations
+
+from meshwright.api.calibration import Calibration
+from meshwright.cli.views.text import heading, say, say_list, table
+from meshwright.measurements.network_calibration import MedianErrors, NetworkCalibration
+
+
+def show_calibration(result: Calibration) -> None:
+    if result.network:
+        _show_network(result.cluster, result.network)
+    say_list("Left out", result.left_out)
+    say()
+    if result.output:
+        say(f"Wrote {result.output}. Give it to any command with --calibration.")
+    else:
+        say("Add -o FILE to write the calibration.")
+
+
+def _show_network(cluster: str, network: NetworkCalibration) -> None:
+    errors = network.errors
+    say(f"{cluster}: fitted to {network.points:,} points of {len(network.sweeps)} sweep(s)", "bold")
+    say(
+        f"The median error goes from {errors.before:.1%} to {errors.held_out:.1%}, with every "
+        f"other {network.held_out_by} held out of the fit in turn."
+    )
+    heading("Median error")
+    rows = [
+        (sweep.collective, f"{sweep.ranks:,}", sweep.gpus_per_node or "", *_cells(sweep.errors))
+        for sweep in network.sweeps
+    ]
+    if network.large_errors:
+        rows.append(("all, from 256 MiB", "", "", *_cells(network.large_errors)))
+    rows.append(("all", "", "", *_cells(errors)))
+    table(["<sweep", "ranks", "a node", "before", "held out", "fitted"], rows)
+    if network.figures:
+        heading("Figures")
+        table(["<", "before", "after"], ((f.name, f.before, f.after) for f in network.figures))
+    say_list("Warnings", network.warnings)
+
+
+def _cells(errors: MedianErrors) -> list[str]:
+    return [f"{error:.1%}" for error in (errors.before, errors.held_out, errors.fitted)]

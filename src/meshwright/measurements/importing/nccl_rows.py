@@ -1,0 +1,105 @@
+"""One line of an nccl-tests table, found by its shape, whatever a launcher put before it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+_WORD_BYTES = {"char": 1, "int": 4, "half": 2, "float": 4, "double": 8, "bfloat16": 2}
+_WORD_BYTES |= {f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 32, 64)}
+_WORD_BYTES |= dict.fromkeys(("f8e4m3", "f8e5m2", "fp8_e4m3", "fp8_e5m2"), 1)
+_START = re.compile(
+    rf"(?<![\w.,])(\d{{1,18}})\s+(\d{{1,18}})\s+({'|'.join(_WORD_BYTES)})(?!\S)(.*)", re.ASCII
+)
+_NUMBER = re.compile(r"\d{1,12}(\.\d{1,9})?(e[+-]\d\d)?", re.ASCII)
+_CHECK = re.compile(r"N/A?|\d{1,18}|\d(\.\d+)?e[+-]\d\d", re.ASCII)
+_ROOT = re.compile(r"-1|\d{1,7}", re.ASCII)
+_OPERATIONS = ("sum", "prod", "max", "min", "avg", "mulsum", "none")
+_LEAST_ALGBW = 0.45
+"""Of size over time. Before 2020 an all-gather's algbw had the factor (n-1)/n in it."""
+
+
+class Printed(NamedTuple):
+    """A number, and half a unit of its last digit."""
+
+    value: float
+    rounding: float
+
+    @classmethod
+    def of(cls, text: str, power: int) -> Printed:
+        number = Decimal(text).scaleb(power)
+        return cls(float(number), 10.0 ** int(number.as_tuple().exponent) / 2)
+
+    @property
+    def low(self) -> float:
+        return max(self.value - self.rounding, 1e-30)
+
+    @property
+    def high(self) -> float:
+        return self.value + self.rounding
+
+
+class Timing(NamedTuple):
+    seconds: Printed
+    algbw: Printed
+    busbw: Printed
+    check: float | None
+    """Wrong values, or in the old layout the largest difference. None if it was not checked."""
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    size: int
+    blocks: float | None
+    """The size over that of `count` elements: the ranks, where each has a block of the buffer."""
+    data_type: str
+    operation: str | None
+    root: int | None
+    timings: tuple[Timing, ...]
+    """Out of place, then in place."""
+
+
+def read_row(text: str, line: int) -> Row | None:
+    """A row whose figures are missing, or disagree with one another, has fewer timings."""
+    start = _START.search(text)
+    if not start:
+        return None
+    size, count, words = int(start[1]), int(start[2]), start[4].split()
+    operation = words.pop(0) if words and words[0] in _OPERATIONS else None
+    has_root = words and _ROOT.fullmatch(words[0]) and not _timing(words[:4], size)
+    root = int(words.pop(0)) if has_root else None
+    blocks = size / (count * _WORD_BYTES[start[3]]) if count else None
+    return Row(line, size, blocks, start[3], operation, root, read_timings(words, size))
+
+
+def read_timings(words: list[str], size: int) -> tuple[Timing, ...]:
+    """Other columns may lie between them, such as the spread over iterations."""
+    found, place = [], 0
+    while place < len(words) and len(found) < 2:
+        if timing := _timing(words[place : place + 4], size):
+            found.append(timing)
+        place += 4 if timing else 1
+    return tuple(found)
+
+
+def _timing(words: list[str], size: int) -> Timing | None:
+    if (
+        len(words) < 4
+        or not all(map(_NUMBER.fullmatch, words[:3]))
+        or not _CHECK.fullmatch(words[3])
+    ):
+        return None
+    seconds = Printed.of(words[0], -6)
+    algbw, busbw = Printed.of(words[1], 9), Printed.of(words[2], 9)
+    agrees = (
+        _LEAST_ALGBW * size / seconds.high <= algbw.high
+        and algbw.low <= 1.01 * size / seconds.low + 1
+        and _LEAST_ALGBW * algbw.low <= busbw.high
+        and busbw.low <= 2 * algbw.high
+    )
+    if not agrees or (size and not seconds.value):
+        return None
+    return Timing(seconds, algbw, busbw, None if words[3][0] == "N" else float(words[3]))

@@ -1,0 +1,113 @@
+"""The measured collectives in a user's files that can speak for one cluster."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from meshwright.catalog.store import Catalog
+from meshwright.cluster.assembly import Cluster
+from meshwright.collectives.algorithms import ALGORITHMS
+from meshwright.documents.tables import read_table
+from meshwright.errors import InputError
+from meshwright.measurements.importing.formats import Source
+from meshwright.measurements.importing.nccl_sections import looks_like_a_log
+from meshwright.measurements.importing.nccl_tables import LogTable, read_log
+from meshwright.measurements.importing.nccl_tests import accelerator_of
+from meshwright.measurements.sweeps import COLUMNS, Point, Setup, read_point
+
+
+class Evidence:
+    """Points, and why others were left out."""
+
+    def __init__(self, sources: Sequence[Source], catalog: Catalog, series: str | None) -> None:
+        self._catalog, self._series = catalog, series
+        self._left_out: Counter[str] = Counter()
+        self.notes: list[str] = []
+        self._found = [(source.file, point) for source in sources for point in self._read(source)]
+
+    def points(self) -> list[Point]:
+        self._require(self._found)
+        return [point for _, point in self._found]
+
+    def points_on(self, cluster: Cluster) -> list[Point]:
+        """Those measured on such hardware, with the hardware left to the cluster."""
+        points = []
+        for file, point in self._found:
+            if difference := _difference(point.setup, cluster):
+                self._left_out[f"{file}: {difference}"] += 1
+            else:
+                setup = point.setup._replace(accelerator="", nic_gbps=None)
+                points.append(replace(point, setup=setup))
+        self._require(points)
+        return points
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        return tuple(f"{reason} ({count:,} rows)" for reason, count in self._left_out.items())
+
+    def _require(self, points: Sequence[object]) -> None:
+        if not points:
+            reasons = "; ".join([*self.left_out, *self.notes][:3])
+            wanted = f"no series matches {self._series}" if self._series else "no row has a time"
+            raise InputError(
+                f"nothing can be used: {(reasons or wanted).rstrip('.')}",
+                field="FILE",
+                remedy="Give nccl-tests output, or a table of collectives, from this cluster.",
+            )
+
+    def _read(self, source: Source) -> Iterator[Point]:
+        if not looks_like_a_log(source.text):
+            yield from self._from_table(source)
+            return
+        tables, empty = read_log(source.file, source.text)
+        self.notes += empty
+        for table in tables:
+            place = f"{table.file}:{table.line}"
+            if reason := _unusable(table):
+                self._left_out[f"{place}: {reason}"] += table.rows
+                continue
+            self.notes += [f"{place}: {text}" for text in table.warnings]
+            if not table.gpus_per_node:
+                self.notes.append(
+                    f"{place}: It does not list its hosts, so full nodes are assumed."
+                )
+            chip = accelerator_of(table.device, self._catalog) or ""
+            setup = Setup(table.collective or "", table.ranks or 0, table.gpus_per_node, None, chip)
+            yield from (Point(setup, p.size_bytes, p.time_s) for p in table.points if p.size_bytes)
+
+    def _from_table(self, source: Source) -> Iterator[Point]:
+        try:
+            table = read_table(source.file, [*COLUMNS, "time_us"])
+        except InputError as error:
+            error.remedy = f"Give nccl-tests output or a table. {error.remedy}"
+            raise
+        for index, row in enumerate(table.rows):
+            if fnmatch.fnmatchcase(row.get("series", ""), self._series or "*"):
+                with table.blamed(index):
+                    point = read_point(row)
+                if point.seconds and point.size:
+                    yield point
+
+
+def _unusable(table: LogTable) -> str | None:
+    if not (table.usable and table.collective and table.ranks):
+        return " ".join(table.warnings).rstrip(".")
+    if table.collective not in ALGORITHMS:
+        return f"{table.collective} is not a collective that meshwright prices"
+    return "It has one rank" if table.ranks < 2 else None
+
+
+def _difference(setup: Setup, cluster: Cluster) -> str | None:
+    system = cluster.parts.system
+    nic_gbps = system.nic_gbps_per_gpu
+    # Parts of one chip with more or less memory have the same links.
+    if setup.accelerator and setup.accelerator.split("-")[0] != system.accelerator.split("-")[0]:
+        return f"measured on {setup.accelerator}, and {cluster.name} has {system.accelerator}"
+    if setup.nic_gbps and abs(setup.nic_gbps / nic_gbps - 1) > 0.01:
+        return f"measured at {setup.nic_gbps:g} Gb/s a GPU, and {cluster.name} has {nic_gbps:g}"
+    if (setup.gpus_per_node or 0) > system.gpus_per_node:
+        return f"measured on {setup.gpus_per_node} GPUs a node, more than {cluster.name} has"
+    return None
