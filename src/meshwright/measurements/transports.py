@@ -30,6 +30,8 @@ class DerivedTransport(Result):
     """The flows' summed time at line rate in the flow engine, over their summed time as packets."""
     jitter: float
     """The standard deviation of a flow's time as packets over its time as a flow, over the mean."""
+    slowest_efficiency: float
+    """The same ratio as `efficiency` for the last flow of each permutation."""
     header_efficiency: float
     """What headers alone would leave."""
     catalog_efficiency: float
@@ -62,6 +64,7 @@ def derive(name: str, cluster: Cluster, size: float, trials: int) -> DerivedTran
         # Unfair sharing lowers the summed time, but cannot make a link faster.
         round(min(float(ideal.sum() / real.sum()), headers), 3),
         round(float(np.std(real / ideal) / np.mean(real / ideal)), 4),
+        round(min(float(np.max(as_flows, 1).sum() / np.max(as_packets, 1).sum()), headers), 3),
         round(headers, 3),
         cluster.parts.transport.efficiency,
         *counts.tolist(),

@@ -5,10 +5,12 @@ sources:
   htsim: https://github.com/ultraethernet/uet-htsim/blob/40ccb0526bb6297eeb22ab33f9934fb35278dbaf/htsim/sim/uec.cpp
   dcqcn: Zhu and others, Congestion Control for Large-Scale RDMA Deployments, SIGCOMM 2015
   hpcc: https://github.com/alibaba-edu/High-Precision-Congestion-Control/blob/08d4ba0b0198f86b30f0b3ae3b546f15cd6e8271/simulation/run.py
+  packets: "derived from packet runs by `meshwright transports`"
 transports:
   infiniband:
     routing: {value: adaptive, assumption: the default of current InfiniBand clusters}
-    efficiency: {value: 0.98, assumption: "headers and acknowledgements on 4,096-byte payloads"}
+    efficiency: {value: 0.982, source: packets}
+    jitter: {value: 0.0002, source: packets}
     nic_latency: {value: 1.175 us, source: deepseek}
     switch_latency: {value: 0.45 us, source: deepseek}
     header: {value: 72, assumption: "42 bytes of headers and checks, and a 30-byte acknowledgement"}
@@ -18,7 +20,8 @@ transports:
     reference_speed: {value: 400 Gb/s, assumption: the speed at which the credit is stated}
   roce:
     routing: {value: ecmp, source: meta}
-    efficiency: {value: 0.975, assumption: "Ethernet, IP and UDP headers on 4,096-byte payloads"}
+    efficiency: {value: 0.98, source: packets}
+    jitter: {value: 0.0804, source: packets}
     nic_latency: {value: 1.3 us, source: deepseek}
     switch_latency: {value: 1 us, source: deepseek}
     header: {value: 82, assumption: "gap, preamble, Ethernet, IP, UDP and RoCE headers and checks"}
@@ -31,15 +34,17 @@ transports:
     additive_step: {value: 5 Mb/s, source: hpcc}
     hyper_step: {value: 50 Mb/s, source: hpcc}
     min_rate: {value: 1 Gb/s, source: hpcc}
-    cnp_gap: {value: 4 us, source: hpcc}
-    alpha_timer: {value: 1 us, source: hpcc}
-    increase_timer: {value: 300 us, source: hpcc}
+    cnp_gap: {value: 50 us, source: hpcc}
+    alpha_timer: {value: 50 us, source: hpcc}
+    increase_timer: {value: 55 us, source: hpcc}
     fast_recovery_steps: {value: 1, source: hpcc}
     byte_counter: {value: null, source: hpcc}
     clamp_target: {value: false, source: hpcc}
   spectrum-x:
     base: roce
     routing: {value: spray, assumption: from public descriptions}
+    efficiency: {value: 0.976, source: packets}
+    jitter: {value: 0.0002, source: packets}
     header: {value: 98, assumption: "RoCE's, and an address in every packet so that any order will do"}
     congestion_control: {value: delay, assumption: "from public descriptions, not NVIDIA's algorithm"}
     distance_aware: {value: true, assumption: from public descriptions of Spectrum-XGS}
@@ -48,6 +53,8 @@ transports:
   uec:
     base: roce
     routing: {value: spray, source: htsim}
+    efficiency: {value: 0.984, source: packets}
+    jitter: {value: 0.0005, source: packets}
     header: {value: 64, source: htsim}
     port_choice: {value: random, assumption: the sender varies each packet's hash}
     flow_control: {value: none, source: htsim}
@@ -58,7 +65,8 @@ transports:
     ecn_probability: {value: 1, source: htsim}
   tcp:
     base: roce
-    efficiency: {value: 0.94, assumption: "Ethernet, IP and TCP headers on 1,500-byte frames"}
+    efficiency: {value: 0.941, source: packets}
+    jitter: {value: 0.1017, source: packets}
     nic_latency: {value: 15 us, assumption: the kernel's socket path at each end}
     rdma: {value: false, assumption: data is copied through host memory}
     payload: {value: 1448, assumption: a 1500-byte frame with TCP timestamps}

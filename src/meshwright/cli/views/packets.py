@@ -58,15 +58,15 @@ def show_transports(derived: DerivedTransports) -> None:
     say(f"From {derived.experiment}", "bold")
     say()
     table(
-        ["<transport", "efficiency", "catalog", "headers", "jitter", "pauses", "marks", "drops"],
+        ["<transport", "efficiency", "catalog", "headers", "slowest", "jitter", "marks", "drops"],
         (
             (
                 row.transport,
                 f"{row.efficiency:.1%}",
                 f"{row.catalog_efficiency:.1%}",
                 f"{row.header_efficiency:.1%}",
+                f"{row.slowest_efficiency:.1%}",
                 f"{row.jitter:.2%}",
-                f"{row.pause_frames:,}",
                 f"{row.marked_packets:,}",
                 f"{row.dropped_packets:,}",
             )
