@@ -18,13 +18,13 @@ _EFFECTS = {
     "ocs": ("down",),
     **dict.fromkeys(SWITCHES, ("uplinks_down", "speed", "down")),
 }
-_END = re.compile(rf"(gpu|nic|{'|'.join(SWITCHES)}) (\d{{1,9}})")
+_END = re.compile(rf"(gpu|nic|site|{'|'.join(SWITCHES)}) (\d{{1,9}})")
 
 
 def _ends(value: Any) -> Any:
     ends = [" ".join(str(end).lower().split()) for end in value] if isinstance(value, list) else []
     if len(ends) != 2 or not all(_END.fullmatch(end) for end in ends):
-        remedy = "Name both ends, as in [leaf 0, spine 2], [switch 4, switch 9] or [gpu 0, gpu 1]."
+        remedy = "Name both ends, as in [leaf 0, spine 2], [gpu 0, gpu 1] or [site 0, site 1]."
         raise reject("is not the two ends of a cable", remedy)
     return ends
 

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from meshwright.arrays import Bools, Ints
-from meshwright.cluster.fault_spec import SWITCHES, Fault
+from meshwright.arrays import Bools, Ints, offsets
+from meshwright.cluster.fault_spec import Fault
 from meshwright.errors import InputError
 from meshwright.fabric.clos import Clos
 from meshwright.fabric.damage import stranded
 from meshwright.fabric.graph import Graph, Wiring
+from meshwright.fabric.sites import Sites
+
+_TIERS = ("leaf", "spine", "core")
 
 
 class Network:
@@ -43,31 +47,43 @@ class Network:
         ends = np.minimum(self.wiring.tail[rows], self.wiring.head[rows])
         return self.is_direct or bool((ends >= self.graph.endpoints).all())
 
+    @cached_property
+    def _kinds(self) -> dict[str, Ints]:
+        """The nodes that each name counts, the most telling name first."""
+        graph, nodes = self.graph, self.wiring.nodes
+        kinds = {self.endpoint: np.arange(graph.endpoints)}
+        if isinstance(graph, Sites):
+            inner = [Network(own, self.endpoint) for own in graph.graphs]
+            firsts = (
+                offsets(np.array([len(own.nodes("switch")) for own in inner])) + graph.endpoints
+            )
+            for kind in _TIERS:
+                kinds[kind] = np.concatenate(
+                    [
+                        own.nodes(kind) - own.graph.endpoints + first
+                        for own, first in zip(inner, firsts, strict=False)
+                    ]
+                )
+            kinds["site"] = np.arange(firsts[-1], nodes)
+        elif isinstance(graph, Clos):
+            bounds = itertools.pairwise(graph.first_switch)
+            kinds |= {kind: np.arange(*own) for kind, own in zip(_TIERS, bounds, strict=False)}
+        elif self.is_direct:
+            kinds[self.endpoint] = np.arange(nodes)  # the chips of a slice that no job has, too
+        else:
+            kinds["leaf"] = np.unique(self.wiring.head[self.wiring.tail < graph.endpoints])
+        return kinds | {"switch": np.arange(graph.endpoints, nodes)}
+
     def nodes(self, kind: str) -> Ints:
         """Outside a Clos, a leaf is any switch that has endpoints."""
-        graph, wiring = self.graph, self.wiring
-        if kind in ("gpu", "nic"):
-            return np.arange(graph.endpoints)
-        if kind == "switch":
-            return np.arange(graph.endpoints, wiring.nodes)
-        level = SWITCHES.index(kind)
-        if isinstance(graph, Clos) and level < len(graph.tiers):
-            return np.arange(*graph.first_switch[level : level + 2])
-        edge = (wiring.tail < graph.endpoints) & (wiring.head >= graph.endpoints)
-        return np.unique(wiring.head[edge]) if level == 0 else np.zeros(0, np.int64)
+        return self._kinds.get(kind, np.zeros(0, np.int64))
 
     def node(self, kind: str, number: int) -> int:
         return numbered(self.nodes(kind), number, kind)
 
     def name(self, node: int) -> tuple[str, int]:
-        graph = self.graph
-        if node < graph.endpoints or self.is_direct:
-            return self.endpoint, int(node)
-        if isinstance(graph, Clos):
-            level = int(np.searchsorted(graph.first_switch, node, side="right")) - 1
-            if level < SWITCHES.index("switch"):
-                return SWITCHES[level], int(node - graph.first_switch[level])
-        return "switch", int(node - graph.endpoints)
+        places = ((kind, np.searchsorted(own, node), own) for kind, own in self._kinds.items())
+        return next((k, int(at)) for k, at, own in places if at < len(own) and own[at] == node)
 
     def fault_on_node(self, node: int, **effect: Any) -> Fault:
         return Fault.parse(dict([self.name(node)]) | effect)
@@ -85,7 +101,8 @@ class Network:
 
     def uplinks(self, node: int) -> Ints:
         rows = self.cables(node)
-        lowest = node if isinstance(self.graph, Clos) else self.graph.endpoints
+        lowest = node if len(self.nodes("spine")) else self.graph.endpoints
+        rows = rows[~np.isin(self.wiring.head[rows], self.nodes("site"))]
         return rows[self.wiring.head[rows] >= lowest]
 
     def alive(self, rows: Ints) -> Ints:

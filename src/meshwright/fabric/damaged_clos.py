@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ import numpy as np
 from meshwright.arrays import Bools, Floats, Hashes, Ints, mix
 from meshwright.fabric.clos import _DOWN, _DOWN_BUNDLE, _UP, _UP_BUNDLE, Clos
 from meshwright.fabric.damage import partitioned, slowed, substituted
-from meshwright.fabric.links import Loads
+from meshwright.fabric.links import LinkBlock, Links, Loads
 
 
 class _Level(NamedTuple):
@@ -35,7 +36,14 @@ class DamagedClos(Clos):
         self._intact, self._health = intact, health.copy()
         self._levels = list(self._survey())
         self._dead = self._health == 0
-        self.links = slowed(intact.links, self._health)
+        self.links = Links(
+            replace(block, name=functools.partial(self._name_shrunk, first, block))
+            if block.bundle
+            else block
+            for block, first in zip(
+                slowed(intact.links, self._health).blocks, intact.links.starts, strict=False
+            )
+        )
         self._hops = functools.cache(self._whole_hops)
 
     @property
@@ -69,8 +77,15 @@ class DamagedClos(Clos):
         loads = self._intact.reduction_tree(sets, endpoints, upward)
         return substituted(loads, self._dead, self._siblings)
 
+    def border(self, senders: Loads, upward: bool, keys: Hashes | None = None) -> Loads:
+        return substituted(self._intact.border(senders, upward, keys), self._dead, self._siblings)
+
     def next_hops(self, node: int, dst: int) -> Ints:
         return self._hops(node, dst)
+
+    def _name_shrunk(self, first: int, block: LinkBlock, index: int) -> str:
+        left = self._health[first + index]
+        return block.name(index) + f", with {left:.0%} left" * bool(left < 1)
 
     def _whole_hops(self, node: int, dst: int) -> Ints:
         hops = self._intact.next_hops(node, dst)

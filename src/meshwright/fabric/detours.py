@@ -13,8 +13,9 @@ from meshwright.fabric.clos import Clos
 from meshwright.fabric.damage import slowed
 from meshwright.fabric.damaged_clos import DamagedClos
 from meshwright.fabric.graph import Graph
-from meshwright.fabric.links import Loads
+from meshwright.fabric.links import Links, Loads
 from meshwright.fabric.searched import Searched
+from meshwright.fabric.sites import Sites
 
 
 def damaged(graph: Graph, health: Floats) -> Graph:
@@ -23,17 +24,39 @@ def damaged(graph: Graph, health: Floats) -> Graph:
         return graph
     if isinstance(graph, Clos):
         return DamagedClos(graph, health)
-    links, down = slowed(graph.links, health), np.flatnonzero(health == 0)
-    if any(block.bundle for block in links.blocks) and not graph.paths.hashed:
-        # Damage makes a bundle's links unequal, so the search finds the bundles anew.
-        return Searched.without(graph, down, links)
-    result = copy.copy(graph)
-    result.links = links
-    if len(down):
-        # Collectives and placement ask what kind a graph is, so it must stay one of that kind.
-        result.__class__ = _with_detours(type(graph))
-        cast(_Detours, result).prepare(graph, health == 0)
+    if isinstance(graph, Searched):
+        return Searched.without(graph, np.flatnonzero(health == 0), slowed(graph.links, health))
+    own, health = copy.copy(graph), health.copy()
+    if isinstance(own, Sites):
+        _damage_sites(own, health)
+    else:
+        _shrink_pools(graph.links, health)
+    own.links = slowed(graph.links, health)
+    if health.all():
+        return own
+    # Collectives and placement ask what kind a graph is, so it must stay one of that kind.
+    result = copy.copy(own)
+    result.__class__ = _with_detours(type(graph))
+    cast(_Detours, result).prepare(own, health == 0)
     return result
+
+
+def _damage_sites(sites: Sites, health: Floats) -> None:
+    """Each site routes around its own damage, and its bundles' health follows."""
+    parts = np.split(health, sites.first_link[1:])
+    whole = sites.graphs
+    sites.graphs = [damaged(graph, own) for graph, own in zip(whole, parts, strict=False)]
+    for before, after, own in zip(whole, sites.graphs, parts, strict=False):
+        own[own > 0] = (after.links.capacity / before.links.capacity)[own > 0]
+
+
+def _shrink_pools(links: Links, health: Floats) -> None:
+    """A dragonfly's detours share a pool of each tier's links, which loses what the tier does."""
+    own = list(zip(links.blocks, np.split(health, links.starts[1:-1]), strict=True))
+    for block, shares in own:
+        cables = [h for b, h in own if b.tier == block.tier and b.count and not b.bundle]
+        if block.bundle and cables:
+            shares *= np.concatenate(cables).mean()
 
 
 @functools.cache

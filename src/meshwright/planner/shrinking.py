@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +18,7 @@ from meshwright.program.job import Workload
 from meshwright.program.layout import Choices
 
 _SHALLOW = 8
-_TRIED = (3, 2, 1)
+_TRIED = (2, 1, 1)
 """The largest sizes that are estimated: of any pipeline, of a shallow one, and of none forced."""
 
 
@@ -32,7 +34,8 @@ def search_around_damage(workload: Workload, cluster: Cluster, fixed: Choices, t
         int(np.count_nonzero(damage.usable & ~left))
         for left in (~damage.usable, slow, damage.impaired)
     }
-    sizes = {_best_size(workload, cluster, fixed, pool) for pool in pools if pool}
+    estimate = functools.cache(functools.partial(_estimate, workload, cluster, fixed))
+    sizes = {_best_size(workload, cluster, fixed, pool, estimate) for pool in pools if pool}
     found, errors = [], []
     for gpus in sorted(sizes, reverse=True):
         try:
@@ -48,7 +51,13 @@ def search_around_damage(workload: Workload, cluster: Cluster, fixed: Choices, t
     return replace(best, plans=[replace(own, notes=(*own.notes, *notes)) for own in best.plans])
 
 
-def _best_size(workload: Workload, cluster: Cluster, fixed: Choices, pool: int) -> int:
+def _best_size(
+    workload: Workload,
+    cluster: Cluster,
+    fixed: Choices,
+    pool: int,
+    estimate: Callable[[int], float],
+) -> int:
     if pool == cluster.gpus:
         return pool
     per_node = cluster.fabric.hosts.gpus_per_node
@@ -63,13 +72,16 @@ def _best_size(workload: Workload, cluster: Cluster, fixed: Choices, pool: int) 
         sizes.update(
             [n for n, stages in forced.items() if stages <= (1 if fixed.pp else most)][:count]
         )
-    estimates = {}
-    for gpus in sorted(sizes):
-        shortlist = Shortlist(Space(_resized(workload, gpus), cluster, fixed), 1)
-        shortlist.fill()
-        estimates[gpus] = min((own.estimate for own in shortlist.candidates), default=math.inf)
     # Where no size works, the search at the largest says why.
-    return min(estimates, key=lambda gpus: (estimates[gpus], -gpus), default=pool)
+    if len(sizes) < 2:
+        return max(sizes, default=pool)
+    return min(sizes, key=lambda gpus: (estimate(gpus), -gpus))
+
+
+def _estimate(workload: Workload, cluster: Cluster, fixed: Choices, gpus: int) -> float:
+    shortlist = Shortlist(Space(_resized(workload, gpus), cluster, fixed), 1)
+    shortlist.fill()
+    return min((own.estimate for own in shortlist.candidates), default=math.inf)
 
 
 def _forced_stages(workload: Workload, fixed: Choices, gpus: int) -> int:

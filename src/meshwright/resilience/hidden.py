@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from meshwright.cluster.assembly import Cluster
-from meshwright.cluster.fault_spec import Fault
+from meshwright.cluster.fault_spec import SWITCHES, Fault
 from meshwright.errors import InputError
 from meshwright.fabric.links import NIC
 from meshwright.resilience.hazards import NIC_LINK, OCS, SWITCH, TRUNK
@@ -61,7 +61,7 @@ def _draw(
         for row in random.permutation(tier.rows)[:share]:
             if kind == TRUNK:
                 yield network.fault_on_cable(row, down=True)
-            elif kind == SWITCH and network.endpoint == "nic":
+            elif kind == SWITCH and network.name(network.wiring.head[row])[0] in SWITCHES:
                 yield network.fault_on_node(network.wiring.head[row], down=True)
             elif kind == NIC_LINK and len(network.cables(network.wiring.tail[row])) > 1:
                 yield network.fault_on_cable(row, down=True)

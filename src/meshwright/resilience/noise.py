@@ -87,11 +87,12 @@ def _jittered(
         breakdowns.append(step.breakdown_s)
     samples = [sum(breakdown.values()) for breakdown in breakdowns]
     mean = float(np.mean(samples))
-    pace = quiet.step_time_s / mean
+    pace, span = quiet.step_time_s / mean, quiet.error_range
     percentiles = {f"p{rank}": float(np.percentile(samples, rank)) for rank in (0, 50, 90, 99, 100)}
     return replace(
         quiet,
         step_time_s=mean,
+        error_range=replace(span, low_s=span.low_s / pace, high_s=span.high_s / pace),
         mfu=quiet.mfu * pace,
         tokens_per_s=quiet.tokens_per_s * pace,
         breakdown_s={key: sum(own[key] for own in breakdowns) / count for key in quiet.breakdown_s},

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from meshwright.cluster.assembly import Cluster
-from meshwright.cluster.fault_spec import Fault
+from meshwright.cluster.fault_spec import SWITCHES, Fault
 from meshwright.errors import InputError
 from meshwright.resilience.what_if import Tier, circuits_of, tiers_in_use, with_faults
 from meshwright.results import Result
@@ -114,7 +114,7 @@ def _in_tier(tier: Tier, each: int) -> Iterator[_Candidate]:
         yield _Candidate(f"{tier.name} cable", network.fault_on_cable(row, down=True), len(rows))
         slow = network.fault_on_cable(row, speed=0.5)
         yield _Candidate(f"slow {tier.name} cable", slow, len(rows))
-    if network.endpoint == "nic":
+    if network.name(network.wiring.head[rows[0]])[0] in SWITCHES:
         switches = list(dict.fromkeys(network.wiring.head[rows].tolist()))
         for switch in switches[:each]:
             fault = network.fault_on_node(switch, down=True)

@@ -1,0 +1,151 @@
+"""`goodput` as users call it."""
+
+import json
+import math
+
+import pytest
+from helpers import cluster_file, small_model
+from typer.testing import CliRunner
+
+import meshwright
+from meshwright.cli import app
+from meshwright.errors import InputError
+
+MODEL = small_model(num_hidden_layers=2)
+LLAMA_3 = {"faulty-gpu": 148, "gpu-hbm": 72, "software-bug": 54, "host-maintenance": 32, "nic": 7}
+
+
+def goodput(cluster, **options):
+    return meshwright.estimate_goodput(MODEL, cluster, **{"seq_len": 2048, "trials": 100} | options)
+
+
+@pytest.mark.parametrize(("gpus", "hours"), [(16_384, 1.8), (131_072, 0.225)])
+def test_a_given_rate_gives_metas_mtbf_and_dalys_goodput(gpus, hours):
+    times = {"checkpoint_time": "1 min", "restart_time": 300}
+    found = goodput(cluster_file(gpus), days=90, node_failure_rate=6.5, tp=8, trials=30, **times)
+    mtbf, interval = found.mtbf_s, found.checkpoint_interval_s
+    assert mtbf / 3600 == pytest.approx(hours, rel=0.003)
+    assert found.interruptions == pytest.approx(90 * 86400 / mtbf, rel=0.02)
+    daly = interval / (mtbf * math.exp(300 / mtbf) * math.expm1((interval + 60) / mtbf))
+    assert found.goodput == pytest.approx(daly, rel=0.01)
+    assert found.goodput + sum(found.lost.values()) == pytest.approx(1)
+
+
+def test_default_rates_are_consistent_with_llama_3():
+    found = goodput(cluster_file(16_384), days=54, tp=8, trials=300)
+    causes = found.interruptions_by_cause
+    assert found.interruptions == pytest.approx(419, rel=0.02)
+    assert {cause: causes[cause] for cause in LLAMA_3} == pytest.approx(LLAMA_3, rel=0.07)
+    assert causes["cable"] + causes["switch"] + causes["pluggable-optic"] == pytest.approx(
+        35, rel=0.05
+    )
+    assert found.planned_interruptions == pytest.approx(47, rel=0.03)
+
+
+def test_packaged_optics_and_a_second_plane_make_stops_rarer():
+    plain, packaged, planes = (
+        goodput(cluster_file(1024, **fabric), days=365, tp=8)
+        for fabric in ({}, {"optics": "cpo"}, {"planes": 2, "split_nics": True})
+    )
+    assert plain.mtbf_s < packaged.mtbf_s < planes.mtbf_s
+    assert packaged.hidden_faults < plain.hidden_faults < planes.hidden_faults
+    assert "cable" not in planes.interruptions_by_cause and planes.hidden_fault_slowdown > 1
+
+
+def test_checkpoints_move_at_the_speed_of_the_slower_of_tier_and_network():
+    size, options = 14 * MODEL.parameters, {"node_failure_rate": 5}
+    snapshot = size / 16 / 10e9
+    storage = {"shared": {"capacity": "1 PB", "read": "9 GB/s", "write": "1 GB/s"}, "network": "8G"}
+    sync, background = (
+        goodput(cluster_file(16) | {"storage": storage}, checkpoint_mode=mode, **options).checkpoint
+        for mode in ("sync", "async")
+    )
+    assert (sync.size_bytes, sync.tier) == (size, "shared")
+    assert (sync.pause_s, sync.load_s) == pytest.approx(
+        (snapshot + size / 1e9, snapshot + size / 2e9)
+    )
+    assert (background.pause_s, background.write_s) == pytest.approx((snapshot, sync.write_s))
+
+
+def test_slow_storage_stalls_the_job():
+    """The cache holds half of the data, and bulk gives the other half at a quarter of the need."""
+    pace = meshwright.simulate(MODEL, cluster_file(16), seq_len=2048).tokens_per_s
+    storage = {"bulk": {"capacity": "1 PB", "read": f"{pace * 250} B/s"}, "cache": "1 TB"}
+    options = {"node_failure_rate": 0, "checkpoint_time": 0, "gpu_hour_price": 2}
+    found = goodput(
+        cluster_file(16) | {"storage": storage}, tokens="2B", bytes_per_token=1000, **options
+    )
+    assert (found.data_loading.keeps_up, found.data_loading.limit) == (False, "bulk")
+    assert (found.goodput, found.lost["data_loading"]) == pytest.approx((0.5, 0.5))
+    seconds = 1e12 / (pace * 250) + 2 * 2e9 / pace
+    assert found.training.days.p90 * 86400 == pytest.approx(seconds)
+    assert found.training.cost_usd.p50 == pytest.approx(16 * 2 * seconds / 3600)
+    assert found.training.energy_j.p50 == pytest.approx(found.power_w * seconds)
+
+
+def test_storage_has_racks_power_and_cost():
+    """Meta's Research SuperCluster's tiers."""
+    storage = {"bulk": "175 PB", "cache": "46 PB", "shared": "10 PB"}
+    bare, full = (
+        meshwright.describe_fabric(cluster_file(512) | s) for s in ({}, {"storage": storage})
+    )
+    assert (full.power_w["storage_bulk"], full.cost_usd["storage_cache"]) == (
+        175 * 1500,
+        184 * 50_000,
+    )
+    assert full.power_w["storage_network"] > 0 and full.switches == bare.switches
+    racks = {item.category: item.count for item in full.bill_of_materials}
+    assert (racks["storage_bulk"], racks["storage_cache"], racks["storage_shared"]) == (18, 11, 2)
+    assert full.cost_usd["total"] > bare.cost_usd["total"] + 175 * 120_000
+
+
+def test_a_pod_with_optical_switches_rewires_and_a_fixed_torus_waits():
+    optical, fixed = (
+        goodput(
+            cluster_file(512, "tpu-v4", topology="torus", shape=[8, 8, 8], ocs=ocs),
+            days=365,
+            node_failure_rate=2,
+        )
+        for ocs in (True, False)
+    )
+    assert (optical.policy, fixed.policy) == ("rewire", "restart")
+    assert optical.spare_nodes % 16 == 0 and optical.goodput > 0.95 > 0.7 > fixed.goodput
+    half = next(own for own in optical.slices if own.chips == 256)
+    assert half.with_ocs > 0.99 > half.fixed
+
+
+def test_only_replicated_state_survives_a_dropped_replica():
+    options = {"policy": "drop-replica", "node_failure_rate": 50, "checkpoint_time": 60, "tp": 8}
+    sharded, copied = (goodput(cluster_file(256), zero=zero, **options) for zero in (1, 0))
+    assert copied.lost["redone"] < 1e-4 < 1e-2 < sharded.lost["redone"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"days": 0},
+        {"days": math.nan},
+        {"tokens": "many"},
+        {"policy": "rewire"},
+        {"policy": "pray"},
+        {"restart_time": "5 GB"},
+        {"node_failure_rate": -1},
+        {"tokens": "1T", "restart_time": "90 d", "node_failure_rate": 1000},
+    ],
+)
+def test_bad_input_names_its_flag(options):
+    with pytest.raises(InputError) as caught:
+        goodput(cluster_file(16), **options)
+    assert caught.value.field == "--" + next(iter(options)).replace("_", "-")
+
+
+def test_the_commands_read_a_plan_file(tmp_path):
+    plan, runner = str(tmp_path / "plan.yaml"), CliRunner()
+    meshwright.simulate(MODEL, cluster_file(16) | {"storage": {"bulk": "1 PB"}}, output=plan)
+    first, again = (runner.invoke(app, ["goodput", plan, "--days", "9", "--json"]) for _ in "12")
+    assert {"goodput", "mtbf_s", "checkpoint_interval_s", "interruptions"} < set(
+        json.loads(first.stdout)
+    )
+    assert first.stdout == again.stdout
+    assert "To train" in runner.invoke(app, ["goodput", plan, "--tokens", "1T"]).stdout
+    assert "node 0 down" in runner.invoke(app, ["failures", plan]).stdout
