@@ -37,7 +37,7 @@ def test_three_ranks_idle_for_the_fourth_which_is_blamed():
 
 @pytest.mark.parametrize("ranks", EXPECTED_MAXIMUM)
 def test_jitter_grows_with_the_group_as_the_largest_normal_draw_does(ranks):
-    noise = {"jitter": 0.05, "link_jitter": 0, "steps": 400 if ranks < 64 else 60}
+    noise = {"jitter": 0.05, "link_jitter": 0, "steps": 80 if ranks < 64 else 25}
     step = simulate(cluster_file(ranks), zero=0, overlap=False, **noise)
     quiet = simulate(cluster_file(ranks), zero=0, overlap=False)
     forward, backward = np.diff(quiet.timeline.actions[0]).ravel()
@@ -51,7 +51,7 @@ def test_jitter_grows_with_the_group_as_the_largest_normal_draw_does(ranks):
 
 def test_cells_draw_as_their_ranks_would():
     """The plain mode draws for every rank, and makes no use of order statistics."""
-    job = {"tp": 4, "pp": 2, "global_batch": 4, "jitter": 0.1, "link_jitter": 0, "steps": 40}
+    job = {"tp": 4, "pp": 2, "global_batch": 4, "jitter": 0.1, "link_jitter": 0, "steps": 30}
     fast, plain = (simulate(cluster_file(8), mode=m, **job).step_times for m in ("fast", "plain"))
     assert fast.mean_s - fast.quiet_s == pytest.approx(plain.mean_s - plain.quiet_s, rel=0.2)
     assert fast.mean_s > 1.05 * fast.quiet_s

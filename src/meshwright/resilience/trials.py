@@ -136,7 +136,8 @@ def _run(
         strike = np.random.standard_exponential() / total
         while now < horizon and state[_WORK] < target:
             until = min(strike, horizon, mended if mended > now else np.inf)
-            until = min(until, repairs[0] if running < replicas else np.inf)
+            # With no horizon and no hazard, the target keeps the span finite.
+            until = min(until, now + 2 * target, repairs[0] if running < replicas else np.inf)
             healthy = 1.0 if now >= mended else regime.degraded_speed
             span = _serve(owed, lost, until - now)
             now = until - _train(regime, state, lost, span, healthy, running / replicas, target)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,16 +37,21 @@ class Jitter:
     seed: int
 
     def quantiles(self, ranks: int) -> Floats:
-        """The largest of n draws is below x as often as one draw is, to the nth power."""
-        from scipy.special import ndtri
-
-        levels = (np.arange(2**_QUANTILE_BITS) + 0.5) / 2**_QUANTILE_BITS
-        return np.asarray(np.maximum(_FASTEST, self.spread * ndtri(levels ** (1 / ranks))))
+        return np.maximum(_FASTEST, self.spread * _largest_normal(ranks))
 
     def factors(self, rank: int, actions: int) -> Floats:
         """One rank's own draws, for the plain simulation."""
         draws = np.random.default_rng([self.seed, rank]).standard_normal(actions)
         return 1 + np.maximum(_FASTEST, self.spread * draws)
+
+
+@functools.lru_cache(maxsize=4)
+def _largest_normal(draws: int) -> Floats:
+    """The largest of n draws is below x as often as one draw is, to the nth power."""
+    from scipy.special import ndtri
+
+    levels = (np.arange(2**_QUANTILE_BITS) + 0.5) / 2**_QUANTILE_BITS
+    return np.asarray(ndtri(levels ** (1 / draws)))
 
 
 @inlined
