@@ -20,6 +20,7 @@ from meshwright.program.ranks import CAUSES, RankGrid
 from meshwright.program.steps import Channel, Exchange, Run, Start
 
 _MOST_GROUPS_APART = 16
+_MOST_BLOCKING_GROUPS_APART = 4
 
 
 @dataclass
@@ -151,7 +152,7 @@ def wire_channels(
         groups = seating.seat_groups(channel)
         seat_owner = np.empty(seating.grid.seats, dtype=np.int64)
         seat_owner[groups] = np.arange(len(groups))[:, None]
-        if cells is not None and not _runs_apart(channel, used, cells, seat_owner):
+        if cells is not None and not _runs_apart(seating, channel, used, cells, seat_owner):
             seat_owner = connect([cells, seat_owner])
         key = routes_of(channel), used.stages.tobytes()
         if key not in pricers:
@@ -161,10 +162,21 @@ def wire_channels(
     return wired
 
 
-def _runs_apart(channel: Channel, used: Usage, cells: Ints, seat_group: Ints) -> bool:
-    """Data-parallel groups have long queues of buckets, in which a quick one gets far ahead."""
-    background = not used.blocking and channel.axis != "pp"
-    return background and len(np.unique(seat_group[cells == 0])) <= _MOST_GROUPS_APART
+def _runs_apart(
+    seating: Seating, channel: Channel, used: Usage, cells: Ints, seat_group: Ints
+) -> bool:
+    """Merged groups all slow when one meets other traffic, so they stay apart if it is cheap.
+
+    Data-parallel groups have few operations. Those inside passes have many, and meet other
+    traffic mostly when they leave their domain.
+    """
+    groups = len(np.unique(seat_group[cells == 0]))
+    if not used.blocking:
+        return channel.axis != "pp" and groups <= _MOST_GROUPS_APART
+    if not 1 < groups <= _MOST_BLOCKING_GROUPS_APART:
+        return False
+    domains = seating.cluster.fabric.domain_of(seating.gpus[:, seating.seat_groups(channel)])
+    return bool((domains != domains[..., :1]).any())
 
 
 def find_cells(seating: Seating, usage: dict[Channel, Usage]) -> Ints:

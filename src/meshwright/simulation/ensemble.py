@@ -67,7 +67,7 @@ def build_ensemble(
         if end > incoming:
             demand_at[(stages + channel.shift) % pp, :, incoming:end] = demands
         lanes.append(np.repeat(index * pp + stages, wire.per_stage))
-        name = turn_names.setdefault(_turn(partition, channel, wire), len(turn_names))
+        name = turn_names.setdefault(_turn(partition, channel, wire, per_stage), len(turn_names))
         turns.append(((name * pp + stages[:, None]) * len(cells) + owners).ravel())
         first += len(stages) * wire.per_stage
     wires, nothing = wired.values(), np.zeros(0)
@@ -98,10 +98,10 @@ def _owners_by_cell(wire: Wired, cells: Ints) -> Ints:
     return np.asarray(owner[offsets(counts[:, 0])[:-1, None] + np.arange(counts.max()) % counts])
 
 
-def _turn(partition: Partition, channel: Channel, wire: Wired) -> object:
-    """Channels with the same name here take turns within a cell."""
+def _turn(partition: Partition, channel: Channel, wire: Wired, cells: int) -> object:
+    """Channels with the same name here take turns, for demands of the same number."""
     if wire.usage.blocking:
-        return "inside a pass"
+        return "inside a pass" if wire.per_stage == cells else channel.axis
     # Weights that are gathered once have all arrived before the last gradient is reduced.
     if channel.axis in ("dp", "expert-dp") and not partition.reduces_often:
         return channel.axis

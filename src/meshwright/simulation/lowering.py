@@ -141,13 +141,10 @@ def segment_seconds(
             seconds[:, index] = item.seconds * slowdown
             causes[:, BREAKDOWN.index(item.cause)] += uses[index] * seconds[:, index]
             continue
-        demand, hidden = (
-            ensemble.demand_at[cells, ensemble.columns[slots[item.channel]]],
-            item.hidden * slowdown,
-        )
-        transfer = item.repeats * (
-            ensemble.latency[demand] + item.size * ensemble.seconds_per_byte[demand]
-        )
+        first, last = ensemble.columns[slots[item.channel] : slots[item.channel] + 2]
+        demands, hidden = ensemble.demand_at[cells, first:last], item.hidden * slowdown
+        each = ensemble.latency[demands] + item.size * ensemble.seconds_per_byte[demands]
+        transfer = item.repeats * each.max(axis=1)
         seconds[:, index] = np.maximum(hidden, transfer)
         causes[:, BREAKDOWN.index("compute")] += uses[index] * hidden
         causes[:, BREAKDOWN.index(CAUSES[item.channel.axis])] += uses[index] * (
