@@ -120,9 +120,9 @@ class RankModel:
             )
         if layout.recompute != "none":
             repeated: Any = layer if layout.recompute == "full" else attention.core
-            # Stopping early would break out of a collective's or FSDP's hooks half way.
+            lazy = self._partition.workload.software.has("lazy-recompute")
             repeated.forward = partial(
-                checkpoint, repeated.forward, use_reentrant=False, early_stop=False
+                checkpoint, repeated.forward, use_reentrant=False, early_stop=lazy
             )
 
     def _shard(self, index: int, blocks: list[nn.Module]) -> Any:

@@ -94,11 +94,11 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         q, k, v = (part.unflatten(-1, (-1, self.spec.head_dim)) for part in self.inputs(x))
-        mixed = self.core(self._rotate(self.q_norm(q)), self._rotate(self.k_norm(k)), v)
+        mixed = self.core(self.rotate(self.q_norm(q)), self.rotate(self.k_norm(k)), v)
         output: Tensor = self.output(mixed.flatten(-2))[0]
         return output
 
-    def _rotate(self, x: Tensor) -> Tensor:
+    def rotate(self, x: Tensor) -> Tensor:
         half = len(self._frequencies)
         if self._turns is None or len(self._turns[0]) != len(x):
             frequencies = torch.tensor(self._frequencies, device=x.device)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -146,6 +147,7 @@ def _host(task: Task, folder: Path, reports: Connection) -> Any:
     pkgutil.resolve_name(task.function)  # imported once, for all ranks
     if task.prepare:
         pkgutil.resolve_name(task.prepare)(task.argument, kind, True)
+    gc.freeze()  # or the first collection in each rank would copy every page that it shares
     context = multiprocessing.get_context("fork")
     ranks = [
         context.Process(target=_forked_rank, args=(task, rank, kind, folder, reports))

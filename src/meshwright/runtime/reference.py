@@ -6,8 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.distributed as dist
+from numpy.typing import NDArray
 from torch import Tensor
 
 from meshwright.runtime.decoder import Decoder, summed_loss
@@ -24,12 +26,12 @@ class Found(NamedTuple):
 
     name: str
     box: tuple[slice, ...]
-    values: Tensor
+    values: NDArray[np.float32]
 
 
 def collect_gradients(holdings: Sequence[Holding]) -> list[Found]:
     """On rank 0, every rank's, replicas included."""
-    own = [Found(h.name, h.box, h.gradient.to("cpu", copy=True)) for h in occupied(holdings)]
+    own = [Found(h.name, h.box, h.gradient.cpu().numpy()) for h in occupied(holdings)]
     every: list[Any] | None = [None] * dist.get_world_size() if dist.get_rank() == 0 else None
     dist.gather_object(own, every)
     return [found for parts in every or () for found in parts]
@@ -61,7 +63,7 @@ class Reference:
             "the gradient norm": _relative(abs(norm - own_norm), own_norm),
         }
         for part in found:
-            gradients[part.name][part.box] = part.values.to(self._device)
+            gradients[part.name][part.box] = torch.from_numpy(part.values).to(self._device)
         if clip := self._spec.settings.clip:
             torch.nn.utils.clip_grads_with_norm_(
                 self._decoder.parameters(), clip, torch.tensor(norm)
@@ -88,8 +90,8 @@ def gradient_errors(expected: dict[str, Tensor], found: Sequence[Found]) -> dict
     unseen = {name: gradient.abs().cpu() for name, gradient in expected.items()}
     worst = dict.fromkeys(expected, 0.0)
     for name, box, values in found:
-        difference = (expected[name][box].cpu() - values).abs().nan_to_num(math.inf).max()
-        worst[name] = max(worst[name], float(difference))
+        difference = expected[name][box].cpu() - torch.from_numpy(values)
+        worst[name] = max(worst[name], float(difference.abs().nan_to_num(math.inf).max()))
         unseen[name][box] = 0
     return {
         name: _relative(max(worst[name], float(unseen[name].max())), max(largest[name], floor))

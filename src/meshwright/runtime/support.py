@@ -32,6 +32,10 @@ def require_extra(*packages: str) -> None:
             raise InputError("is not installed", field=package, remedy=remedy)
 
 
+def host_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
 def rope_kind(model: Model) -> str:
     scaling = model.rope_scaling or {}
     return str(scaling.get("rope_type", scaling.get("type", "default")))
@@ -76,7 +80,7 @@ def check_fits_host(partition: Partition, settings: Settings) -> None:
         for weights in partition.stage_weights
     )
     needed += 16 * partition.workload.model.parameters * settings.check
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    memory = host_memory()
     if needed > memory:
         raise InputError(
             f"needs at least {SIZE.show(needed)}, and this machine has {SIZE.show(memory)}",

@@ -35,8 +35,6 @@ def prepare(spec: RunSpec, device: str, one_machine: bool) -> None:
         check_fits_host(spec.partition, spec.settings)
     if spec.weights:
         check_weights(spec.partition.workload.model, spec.weights)
-    # Optimizers import this on first use. Here it is paid for once, before the ranks are forked.
-    import torch._dynamo  # noqa: F401
 
 
 def train(spec: RunSpec, device: torch.device, report: Report) -> Outcome:

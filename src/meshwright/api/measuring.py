@@ -1,0 +1,52 @@
+"""`calibrate --measure`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from meshwright.documents.files import PathLike
+from meshwright.documents.trees import write_tree
+from meshwright.results import Result
+from meshwright.runtime.launch import Task, run_task
+from meshwright.runtime.probes import Timings, catalog_file, fit_device
+from meshwright.runtime.spec import Settings
+from meshwright.runtime.support import require_extra
+
+DEFAULT_NAME = "this-machine"
+
+
+@dataclass(frozen=True)
+class DeviceCalibration(Result):
+    """`name` is that of a new accelerator, system and software profile."""
+
+    name: str
+    device: str
+    precision: str
+    matmul_flops_per_s: float
+    memory_bandwidth_bytes_per_s: float
+    memory_bytes: int
+    matmul_efficiency: float
+    attention_efficiency: float
+    memory_efficiency: float
+    launch_s: float
+
+
+def measure_device(name: str = DEFAULT_NAME, output: PathLike | None = None) -> DeviceCalibration:
+    require_extra("torch", "safetensors")
+    task = Task("meshwright.runtime.measure:measure", Settings(steps=1), 1, "auto")
+    timings: Timings = run_task(task)
+    chip, software = fit_device(timings)
+    if output is not None:
+        write_tree(output, catalog_file(name, timings, chip, software))
+    return DeviceCalibration(
+        name=name,
+        device=timings.name,
+        precision=timings.precision,
+        matmul_flops_per_s=chip.matmul_bf16,
+        memory_bandwidth_bytes_per_s=chip.memory_bandwidth,
+        memory_bytes=timings.memory_bytes,
+        matmul_efficiency=software.matmul_efficiency,
+        attention_efficiency=software.attention_efficiency,
+        memory_efficiency=software.memory_efficiency,
+        launch_s=software.launch,
+    )

@@ -1,0 +1,148 @@
+"""From the timings of a device to catalog entries under which the cost model gives those times."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from scipy.optimize import brentq
+
+from meshwright.catalog.hardware import Accelerator
+from meshwright.catalog.software import Software
+from meshwright.catalog.store import CATALOG_VERSION
+from meshwright.costs.kernels import Kernels, Phase
+from meshwright.model.architecture import Layer, Model, Repeat
+from meshwright.model.attention import Attention
+from meshwright.model.feed_forward import Mlp
+from meshwright.model.operations import Attend, Matmul, Pointwise, Shard
+from meshwright.units import BANDWIDTH, FLOP_RATE, TIME
+
+_FEATURES = ("fused-attention", "tuned-attention", "sequence-parallel", "dp-overlap")
+_LINKS = "dgx-h100"
+
+
+def probe_model(hidden: int) -> Model:
+    """One layer in a Llama's proportions."""
+    heads = max(4, hidden // (128 if hidden > 1024 else 64))
+    mixer = Attention(heads=heads, kv_heads=heads // 2, head_dim=hidden // heads)
+    layer = Layer(mixer=mixer, feed_forward=Mlp(width=3 * hidden))
+    return Model(hidden=hidden, vocabulary=1, stack=(Repeat(pattern=(layer,)),))
+
+
+PROBES = {"cpu": (probe_model(512), Shard(2, 512)), "cuda": (probe_model(4096), Shard(1, 4096))}
+
+
+@dataclass(frozen=True)
+class Timings:
+    device: str
+    name: str
+    precision: str
+    processors: int
+    memory_bytes: int
+    matmul_rate: float
+    copy_rate: float
+    products_s: float
+    attention_s: float
+    pointwise_s: float
+    least_s: float
+    """A whole layer that is too small for anything but the host's time to count."""
+
+
+def fit_device(timings: Timings) -> tuple[Accelerator, Software]:
+    """Each kind of operation settles one figure.
+
+    The cost model counts 16-bit elements, so on a device that runs in fp32 the efficiencies
+    also carry the wider elements.
+    """
+    rates = dict.fromkeys(
+        ("bf16", "matmul_bf16", "attention_bf16"), FLOP_RATE.show(timings.matmul_rate)
+    )
+    chip = Accelerator.parse(
+        {
+            **rates,
+            "processors": timings.processors,
+            "memory": timings.memory_bytes,
+            "memory_bandwidth": BANDWIDTH.show(timings.copy_rate),
+            "sustained_bf16": 1.0,
+            "sustained_attention": 1.0,
+        }
+    )
+    software = Software(features=_FEATURES)
+    for figure, kind, seconds in (
+        ("memory_efficiency", Pointwise, timings.pointwise_s),
+        ("matmul_efficiency", Matmul, timings.products_s),
+        ("attention_efficiency", Attend, timings.attention_s),
+    ):
+        share = _solve(Kernels(chip, software), timings.device, figure, kind, seconds)
+        software = software.model_copy(update={figure: share})
+    kernels = Kernels(chip, software)
+    launches = sum(kernels.launches(op) for op, _ in _passes(timings.device))
+    return chip, software.model_copy(update={"launch": timings.least_s / launches})
+
+
+def catalog_file(name: str, timings: Timings, chip: Accelerator, software: Software) -> Any:
+    """An accelerator, a system of one such device and a software profile, all of this name."""
+
+    def measured(value: object) -> dict[str, object]:
+        return {"value": value, "source": "measured"}
+
+    def assumed(value: object, reason: str) -> dict[str, object]:
+        return {"value": value, "assumption": reason}
+
+    rate, below = FLOP_RATE.show(chip.matmul_bf16), "the software's efficiency holds the rest"
+    accelerator = {
+        "bf16": assumed(rate, "the best measured rate stands for the peak"),
+        "matmul_bf16": measured(rate),
+        "attention_bf16": assumed(rate, below),
+        "sustained_bf16": assumed(1.0, below),
+        "sustained_attention": assumed(1.0, below),
+        "processors": measured(chip.processors),
+        "memory": measured(timings.memory_bytes),
+        "memory_bandwidth": measured(BANDWIDTH.show(chip.memory_bandwidth)),
+    }
+    profile = {
+        "features": assumed(list(software.features), "what `meshwright run` does"),
+        **{
+            key: measured(float(f"{getattr(software, key):.3g}"))
+            for key in ("matmul_efficiency", "attention_efficiency", "memory_efficiency")
+        },
+        "launch": measured(TIME.show(software.launch)),
+        "step_overhead": assumed("0 s", "not measured"),
+    }
+    system = {
+        "base": _LINKS,
+        "accelerator": measured(name),
+        "gpus_per_node": assumed(1, f"one device was measured; the links are those of {_LINKS}"),
+    }
+    return {
+        "version": CATALOG_VERSION,
+        "sources": {"measured": f"calibrate --measure on {timings.name}, in {timings.precision}"},
+        "accelerators": {name: accelerator},
+        "systems": {name: system},
+        "software": {name: profile},
+    }
+
+
+def layer_seconds(kernels: Kernels, device: str, kind: type) -> float:
+    """What the cost model gives one kind of the probe's operations, forward and backward."""
+    return sum(kernels.seconds(op, phase) for op, phase in _passes(device) if isinstance(op, kind))
+
+
+def _passes(device: str) -> list[tuple[Matmul | Attend | Pointwise, Phase]]:
+    model, shard = PROBES[device]
+    phases: tuple[Phase, ...] = ("forward", "input", "weight")
+    return [
+        (op, phase)
+        for op in model.layer_operations(model.layers[0], shard)
+        if isinstance(op, Matmul | Attend | Pointwise)
+        for phase in phases[: 3 if isinstance(op, Matmul) else 2]
+    ]
+
+
+def _solve(kernels: Kernels, device: str, figure: str, kind: type, seconds: float) -> float:
+    def excess(log_share: float) -> float:
+        software = kernels.software.model_copy(update={figure: math.exp(log_share)})
+        return layer_seconds(Kernels(kernels.accelerator, software), device, kind) - seconds
+
+    return 1.0 if excess(0.0) >= 0 else math.exp(brentq(excess, -30.0, 0.0))

@@ -1,0 +1,121 @@
+"""What the ranks of a test launch do. Starting ranks is dear, so one launch runs many jobs."""
+
+import os
+import signal
+from collections import Counter
+
+import torch
+import torch.distributed as dist
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from meshwright.collectives.schedule import Shape
+from meshwright.runtime import state, trainer
+from meshwright.runtime.executed import ExecutedAllReduce
+
+# The place of the argument whose bytes are the collective's size, as the program counts it.
+_KINDS = {
+    "allreduce_": ("all-reduce", 0),
+    "_allgather_base_": ("all-gather", 0),
+    "_reduce_scatter_base_": ("reduce-scatter", 1),
+    "alltoall_base_": ("all-to-all", 1),
+    "send": ("send", 0),
+}
+
+
+class Recorder(TorchDispatchMode):
+    """Counts what reaches PyTorch's process groups, by group, kind, bytes and element size."""
+
+    def __init__(self):
+        super().__init__()
+        self.issued = Counter()
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if func.namespace == "c10d" and (name := func.__name__.split(".")[0]) != "recv_":
+            kind, place = _KINDS[name]
+            tensor = args[place][0] if isinstance(args[place], list) else args[place]
+            group = next(x for x in args if isinstance(x, torch.ScriptObject))
+            axis = dist.ProcessGroup.unbox(group).group_desc
+            self.issued[axis, kind, tensor.nbytes, str(tensor.dtype).removeprefix("torch.")] += 1
+        return func(*args, **(kwargs or {}))
+
+
+def run_jobs(jobs, device, report):
+    results = {}
+    for name, (job, argument) in jobs.items():
+        report(name)
+        results[name] = globals()[job](argument, device)
+    return results
+
+
+def train(spec, device):
+    return trainer.train(spec, device, lambda _: None)
+
+
+def record(spec, device):
+    """Each rank's collectives in one step."""
+    own = trainer.Trainer(spec, device)
+    own.begin(None)
+    with Recorder() as recorder:
+        own.step()
+    return _from_all(recorder.issued)
+
+
+def train_with_fault(argument, device):
+    """One rank's gradients are a little wrong, or its weights are not updated."""
+    spec, fault = argument
+
+    class Faulty(trainer.Trainer):
+        def _complete_tied_table(self):
+            if fault == "gradient" and dist.get_rank() == 1:
+                self._model.holdings[-1].gradient.mul_(1.001)
+
+        def _update(self, step, norm):
+            super()._update(step, 1e30 if fault == "update" and dist.get_rank() == 1 else norm)
+
+    own = Faulty(spec, device)
+    own.begin(None)
+    return [own.step().gradient_error for _ in range(spec.settings.steps)]
+
+
+def reduce(argument, _):
+    """For each rank: whether the executed sums equal the library's, and the bytes that it sent."""
+    algorithm, counts, order, elements = argument
+    executed = ExecutedAllReduce(algorithm, Shape(counts), order, None)
+    # Whole numbers add up to the same bits in any order.
+    generator = torch.Generator().manual_seed(dist.get_rank())
+    values = torch.randint(-1000, 1000, (elements,), generator=generator).float()
+    ours, theirs = values.clone(), values.clone()
+    dist.all_reduce(theirs)
+    with Recorder() as recorder:
+        executed.all_reduce(ours)
+    assert {kind for _, kind, *_ in recorder.issued} <= {"send"}
+    equal, ranks = torch.equal(ours, theirs), len(order)
+    if elements % ranks == 0:
+        equal &= torch.equal(executed.reduce_scatter(values), theirs.chunk(ranks)[dist.get_rank()])
+    return _from_all((equal, sum(key[2] * count for key, count in recorder.issued.items())))
+
+
+def die_while_saving(spec, device, report):
+    """Rank 1 is killed once the next checkpoint's tensors are partly written."""
+    look_up, calls = state._Box.__get_tensor_shard__, []
+
+    def look_up_or_die(box, index):
+        if dist.get_rank() == 1 and any(spec.checkpoint_dir.glob("*.partial/*.distcp")):
+            calls.append(index)
+            if len(calls) > 3:
+                os.kill(os.getpid(), signal.SIGKILL)
+        return look_up(box, index)
+
+    state._Box.__get_tensor_shard__ = look_up_or_die
+    return trainer.train(spec, device, report)
+
+
+def hang(_, device, report):
+    report("started")
+    signal.pause()
+
+
+def _from_all(value):
+    every = [None] * dist.get_world_size()
+    dist.all_gather_object(every, value)
+    return every
