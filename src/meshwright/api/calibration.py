@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from meshwright.api.inputs import Files, check_seed, load_catalog
+from meshwright.api.measuring import DeviceCalibration, measure_device
 from meshwright.catalog.hardware import System
 from meshwright.catalog.store import Catalog
 from meshwright.cluster.loading import ClusterLike, find_cluster
@@ -31,14 +32,16 @@ class Calibration(Result):
     left_out: tuple[str, ...]
     output: str | None
     notes: tuple[str, ...]
+    device: DeviceCalibration | None = None
 
 
 def calibrate(
-    cluster: ClusterLike,
+    cluster: ClusterLike | None = None,
     files: Files = None,
     *,
     output: PathLike | None = None,
     series: str | None = None,
+    measure: bool = False,
     seed: int = 0,
     catalog: Files = None,
     calibration: Files = None,
@@ -46,9 +49,24 @@ def calibrate(
     """Fit a cluster's figures to what was measured on it: nccl-tests logs or tables of collectives.
 
     `output` gets a file for `calibration`. `series` is a shell pattern that picks rows of a table.
+    With `measure` it times the local device instead, and `cluster` names the new catalog entry.
     Raises InputError.
     """
     paths = [files] if isinstance(files, str | os.PathLike) else list(files or ())
+    if measure:
+        if paths:
+            raise InputError("reads no files", field="--measure", remedy="Fit them separately.")
+        device = measure_device(cluster, load_catalog(catalog), output)
+        return Calibration(
+            cluster=device.name,
+            network=None,
+            left_out=(),
+            output=None if output is None else os.fspath(output),
+            notes=(),
+            device=device,
+        )
+    if cluster is None:
+        raise InputError("is missing", field="CLUSTER", remedy="Name one, or use --measure.")
     if not paths:
         remedy = "Name nccl-tests logs, or a table of collectives."
         raise InputError("is missing", field="FILE", remedy=remedy)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
+from meshwright.catalog.store import KINDS, Catalog, presets
 from meshwright.documents.files import PathLike
 from meshwright.documents.trees import write_tree
+from meshwright.errors import InputError
 from meshwright.results import Result
 from meshwright.runtime.launch import Task, run_task
 from meshwright.runtime.probes import Timings, catalog_file, fit_device
@@ -13,6 +16,7 @@ from meshwright.runtime.spec import Settings
 from meshwright.runtime.support import require_extra
 
 DEFAULT_NAME = "this-machine"
+_NAME = re.compile(r"[a-z][a-z0-9-]*")
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,16 @@ class DeviceCalibration(Result):
     launch_s: float
 
 
-def measure_device(name: str = DEFAULT_NAME, output: PathLike | None = None) -> DeviceCalibration:
+def measure_device(name: object, catalog: Catalog, output: PathLike | None) -> DeviceCalibration:
+    name = DEFAULT_NAME if name is None else name
+    taken = {*presets("clusters"), *(entry for kind in KINDS for entry in catalog.entries(kind))}
+    if not isinstance(name, str) or not _NAME.fullmatch(name) or name in taken:
+        raise InputError(
+            "with --measure, it must be a new name for this device",
+            field="CLUSTER",
+            value=name,
+            remedy="Leave it out, or use small letters, digits and hyphens, as in my-laptop.",
+        )
     require_extra("torch", "safetensors")
     task = Task("meshwright.runtime.measure:measure", Settings(steps=1), 1, "auto")
     timings: Timings = run_task(task)

@@ -43,6 +43,8 @@ FEATURES = {
     "balanced-stages": "layers are split by their parameters, with the head counted",
     "dropout": "dropout follows attention and each residual branch",
     "offload": "saved activations wait in host memory",
+    "wide-activations": "element-wise operations move 32-bit elements",
+    "synchronous": "the host does each operation itself, as on a CPU, and so cannot run ahead",
 }
 
 

@@ -66,6 +66,7 @@ class Kernels:
         if isinstance(operation, Attend):
             return self._attention(operation, phase == "forward", pieces)
         moved = operation.forward_bytes if phase == "forward" else operation.backward_bytes
+        moved *= 2 if self.software.has("wide-activations") else 1
         return self.streaming(moved * self._passes(operation))
 
     def launches(self, operation: Matmul | Attend | Pointwise, pieces: int = 1) -> float:

@@ -104,11 +104,16 @@ def _line_rate(fabric: Fabric, link: int) -> float:
 
 
 def _shaping(interface: str, rate: float) -> list[str]:
-    burst = round(rate * _BURST_SECONDS) + 1600
+    """Packets under 256 bytes go first, or acknowledgements would queue behind whole messages."""
+    bits, burst = round(8 * rate), round(rate * _BURST_SECONDS) + 1600
+    limits = f"ceil {bits}bit burst {burst} cburst {burst} quantum 1514 overhead {_UNCOUNTED_BYTES}"
+    add = f"add dev {interface}"
     return [
-        f"qdisc add dev {interface} root handle 1: htb default 1",
-        f"class add dev {interface} parent 1: classid 1:1 htb rate {round(8 * rate)}bit "
-        f"burst {burst} cburst {burst} quantum 1514 overhead {_UNCOUNTED_BYTES}",
+        f"qdisc {add} root handle 1: htb default 3",
+        f"class {add} parent 1: classid 1:1 htb rate {bits}bit {limits}",
+        f"class {add} parent 1:1 classid 1:2 htb rate {bits // 20}bit {limits} prio 0",
+        f"class {add} parent 1:1 classid 1:3 htb rate {bits // 2}bit {limits} prio 1",
+        f"filter {add} parent 1: protocol ip u32 match u16 0 0xff00 at 2 flowid 1:2",
     ]
 
 
@@ -135,5 +140,5 @@ def _inside(holder: int, *command: str, given: str = "") -> str:
     entering = ["nsenter", f"--net=/proc/{holder}/ns/net", *command]
     done = subprocess.run(entering, input=given, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise MeshwrightError(f"Emulation failed in `{command[0]}`: {done.stderr.strip()}")
+        raise MeshwrightError(f"Emulation needs `{command[0]}` to work ({done.stderr.strip()}).")
     return done.stdout

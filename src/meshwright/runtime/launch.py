@@ -104,6 +104,9 @@ def _start_host(folder: Path, reports: int, log: IO[bytes]) -> subprocess.Popen[
     defaults = {
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # asks for GPUs in a way that survives a fork
+        # Or glibc hands each freed tensor back to the kernel, and the next one faults page by page.
+        "MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "MALLOC_TRIM_THRESHOLD_": str(2**30),
     }
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "meshwright.runtime.host", str(folder), str(reports)],

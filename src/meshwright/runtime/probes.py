@@ -50,11 +50,7 @@ class Timings:
 
 
 def fit_device(timings: Timings) -> tuple[Accelerator, Software]:
-    """Each kind of operation settles one figure.
-
-    The cost model counts 16-bit elements, so on a device that runs in fp32 the efficiencies
-    also carry the wider elements.
-    """
+    """Each kind of operation settles one figure. No training step is timed."""
     rates = dict.fromkeys(
         ("bf16", "matmul_bf16", "attention_bf16"), FLOP_RATE.show(timings.matmul_rate)
     )
@@ -68,7 +64,11 @@ def fit_device(timings: Timings) -> tuple[Accelerator, Software]:
             "sustained_attention": 1.0,
         }
     )
-    software = Software(features=_FEATURES)
+    extra = {
+        "wide-activations": timings.precision == "fp32",
+        "synchronous": timings.device == "cpu",
+    }
+    software = Software(features=(*_FEATURES, *(name for name in extra if extra[name])))
     for figure, kind, seconds in (
         ("memory_efficiency", Pointwise, timings.pointwise_s),
         ("matmul_efficiency", Matmul, timings.products_s),

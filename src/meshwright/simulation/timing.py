@@ -103,7 +103,8 @@ class PassTimer:
                 launches += _COLLECTIVE_LAUNCHES * item.repeats
         host = launches * software.launch + done.pipelined_peers * software.peer_launch
         host += routings * software.routing_launch
-        both: float = (host**_EVENNESS + device**_EVENNESS) ** (1 / _EVENNESS)
+        power = 1 if software.has("synchronous") else _EVENNESS
+        both: float = (host**power + device**power) ** (1 / power)
         return max(both - device, offload) + routings * software.routing_stall
 
     def _lay_out(self, done: Pass) -> list[Timed]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from meshwright.api.calibration import Calibration
+from meshwright.cli.views.runtime import show_device
 from meshwright.cli.views.text import heading, say, say_list, table
 from meshwright.measurements.network_calibration import MedianErrors, NetworkCalibration
 
 
 def show_calibration(result: Calibration) -> None:
+    if result.device:
+        show_device(result.device)
     if result.network:
         _show_network(result.cluster, result.network)
     say_list("Left out", result.left_out)

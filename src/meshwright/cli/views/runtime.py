@@ -6,9 +6,10 @@ import sys
 from typing import TYPE_CHECKING
 
 from meshwright.cli.views.text import say, table
-from meshwright.units import TIME
+from meshwright.units import BANDWIDTH, FLOP_RATE, SIZE, TIME
 
 if TYPE_CHECKING:
+    from meshwright.api.measuring import DeviceCalibration
     from meshwright.api.running import TrainingRun
     from meshwright.runtime.spec import StepReport
 
@@ -46,3 +47,20 @@ def show_run(run: TrainingRun) -> None:
     if run.checkpoint:
         rows.append(("Checkpoint", run.checkpoint))
     table(["<", "<"], rows, header=False)
+
+
+def show_device(device: DeviceCalibration) -> None:
+    say(f"{device.name}: {device.device}, in {device.precision}", "bold")
+    say()
+    rows = [
+        ("Best matrix rate", FLOP_RATE.show(device.matmul_flops_per_s)),
+        ("A layer's products", f"{device.matmul_efficiency:.0%} of that"),
+        ("Attention", f"{device.attention_efficiency:.0%} of that"),
+        ("Memory", SIZE.show(device.memory_bytes)),
+        ("Copying", BANDWIDTH.show(device.memory_bandwidth_bytes_per_s)),
+        ("Element-wise operations", f"{device.memory_efficiency:.0%} of that"),
+        ("Issuing an operation", TIME.show(device.launch_s)),
+    ]
+    table(["<", "<"], rows, header=False)
+    say()
+    say(f"Use it as the cluster {device.name}, with --gpus 1 --software {device.name}.")
