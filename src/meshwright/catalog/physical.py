@@ -30,6 +30,12 @@ def _plain_number(value: Any) -> Any:
     return value
 
 
+def _one_or_more(value: Any) -> Any:
+    if not value:
+        raise reject("is empty", "Name at least one kind, or leave it out to allow all.")
+    return [value] if isinstance(value, str) else value
+
+
 _Amount = Annotated[float, Field(ge=0, le=1e15), BeforeValidator(_plain_number)]
 _Few = Annotated[Count, Field(le=10_000)]
 _Span = Annotated[Length, Field(gt=0, le=100_000)]
@@ -150,7 +156,7 @@ class Building(Document):
     """The length of each cable that a transport's latencies already hold."""
     patch_panel_ports: Count
     patch_panel_price_usd: _Amount
-    media: Annotated[tuple[MediumKind, ...], Field(min_length=1)] | None = None
+    media: Annotated[tuple[MediumKind, ...], BeforeValidator(_one_or_more)] | None = None
     """The kinds that may be used; by default all."""
     server: str | dict[str, Any] | None = None
     chassis: str | dict[str, Any] | None = None

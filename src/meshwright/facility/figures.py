@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshwright.arrays import Ints
+from meshwright.fabric.clos import Clos
 from meshwright.fabric.direct import DirectDomains
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.graph import Graph
@@ -70,7 +71,11 @@ def _of_a_domain(fabric: Fabric) -> GraphFigures:
     orders = [gpus]
     if isinstance(graph, Torus):
         orders += [np.argsort(axis, kind="stable") for axis in graph.coordinates(gpus).T]
-    return _measure(Network.of(graph).first_part(len(gpus)), orders)
+    return _measure(
+        Network.of(graph).first_part(len(gpus)),
+        orders,
+        isinstance(graph, Torus) and graph.chips == fabric.gpus,
+    )
 
 
 def _of_the_network(graph: Graph) -> GraphFigures:
@@ -81,11 +86,11 @@ def _of_the_network(graph: Graph) -> GraphFigures:
         site = graph.site_of(numbers)
         share = (numbers - graph.first_endpoint[site]) / np.diff(graph.first_endpoint)[site]
         orders.append(orders[-1][np.argsort(share, kind="stable")])
-    return _measure(Network.of(graph), orders)
+    return _measure(Network.of(graph), orders, isinstance(graph, Clos))
 
 
-def _measure(network: Network, orders: list[Ints]) -> GraphFigures:
-    span = measure_span(network)
+def _measure(network: Network, orders: list[Ints], regular: bool) -> GraphFigures:
+    span = measure_span(network, regular)
     return GraphFigures(
         span.diameter, span.shortest_paths, bisection(network, orders), span.connected
     )

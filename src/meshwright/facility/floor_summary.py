@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meshwright.facility.racks import KIND_NAMES
+from meshwright.facility.racks import EXTRA, KIND_NAMES
 from meshwright.facility.survey import Survey
 from meshwright.results import Result
 
@@ -48,7 +48,9 @@ def summarise_floor(survey: Survey) -> FloorSummary:
             if len(own)
         },
         nodes_per_rack=min(floor.racks.nodes_per_rack, floor.inventory.nodes),
-        rack_power_w=max(floor.racks.limit.power, float(survey.rack_heat.max())),
+        rack_power_w=max(
+            floor.racks.limit.power, float(survey.rack_heat[floor.racks.kind != EXTRA].max())
+        ),
         rows=len(
             np.unique(np.stack([floor.racks.site, floor.hall, floor.storey, floor.row]), axis=1).T
         ),

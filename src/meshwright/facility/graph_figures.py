@@ -71,8 +71,11 @@ class Span:
     connected: bool
 
 
-def measure_span(network: Network) -> Span:
-    """Endpoints that no path joins are left out of the diameter."""
+def measure_span(network: Network, regular: bool) -> Span:
+    """Endpoints that no path joins are left out of the diameter.
+
+    In a `regular` graph the first endpoint is as far from another as any is.
+    """
     twin = network.twin
     kept = np.flatnonzero((twin[network.a] == network.a) & (twin[network.b] == network.b))
     if not len(kept):
@@ -88,7 +91,7 @@ def measure_span(network: Network) -> Span:
         if depth > diameter:
             diameter, pair = depth, far
         work += (depth + 1) * (cables.nnz + network.nodes)
-        if work > _SEARCH_BUDGET:
+        if regular or work > _SEARCH_BUDGET:
             break
     if diameter < 2 and len(ends) < network.endpoints:
         doubled = int(twin[np.flatnonzero(twin != np.arange(network.nodes))[0]])

@@ -199,7 +199,7 @@ def _nodes_per_rack(equipment: Equipment, node: Load, limit: Load, nodes: int) -
     if wanted is not None and wanted > most:
         key, needed, given = _first_excess(Load(*(wanted * amount for amount in node)), limit)
         raise InputError(
-            f"{wanted} nodes need {needed}, and a rack has {given}",
+            f"{wanted} nodes need a {key} of {needed}, and it is {given}",
             field="facility.nodes_per_rack",
             value=wanted,
             remedy=f"Use at most {most}, or raise facility.{key} to {needed}.",
@@ -229,8 +229,7 @@ def _first_excess(load: Load, limit: Load) -> tuple[str, str, str]:
         f"{np.ceil(load.weight):.0f} kg",
     )
     given = (POWER.show(limit.power), f"{limit.units:g}", WEIGHT.show(limit.weight))
-    suffix = " rack units" * (index == 1)
-    return _LIMITS[index], needed[index] + suffix, given[index] + suffix
+    return _LIMITS[index], needed[index], given[index]
 
 
 def _reach(inventory: Inventory, rack: Ints) -> tuple[Ints, Ints]:
