@@ -29,9 +29,11 @@ class Network:
     @classmethod
     def of(cls, graph: Graph) -> Network:
         runs, nodes = cable_runs(graph)
-        columns = (np.concatenate([run[i] for run in runs] or [[]]) for i in (1, 2, 3))
-        a, b, speed = columns
-        return cls(a.astype(np.int64), b.astype(np.int64), speed, graph.endpoints, nodes)
+        none = np.zeros(0, np.int64)
+        a = np.concatenate([none, *(run.a for run in runs)])
+        b = np.concatenate([none, *(run.b for run in runs)])
+        speed = np.concatenate([np.zeros(0), *(run.speed for run in runs)])
+        return cls(a, b, speed, graph.endpoints, nodes)
 
     def first_part(self, endpoints: int) -> Network:
         """The nodes that are joined to the first endpoint, of which so many are endpoints."""

@@ -108,7 +108,8 @@ def _scale_out(
     """The cables inside the sites, the site of each node and switch, and each switch's tier."""
     pieces: list[Run] = []
     levels = []
-    node_site, switches, first_nic = np.zeros(hosts.nodes, np.int64), [], 0
+    switches: list[int] = []
+    node_site, first_nic = np.zeros(hosts.nodes, np.int64), 0
     for index, site in enumerate(sites):
         own, size = cable_runs(site.graph)
         nics = site.graph.endpoints
