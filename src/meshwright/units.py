@@ -11,12 +11,28 @@ from decimal import Decimal
 from meshwright.errors import InputError
 
 _QUANTITY = re.compile(r"([+-]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(.*)")
+_COMMAS = re.compile(r"[+-]?(\d+)((?:,\d+)+)(\.\d*)?")
 _DECIMAL = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15, "E": 1e18}
 _BINARY = {prefix: 1024.0 ** (power + 1) for power, prefix in enumerate("KMGTP")}
 
 
 def _prefixed(*units: str, scale: float = 1.0) -> dict[str, float]:
     return {prefix + unit: size * scale for unit in units for prefix, size in _DECIMAL.items()}
+
+
+def without_commas(text: str, field: str) -> str:
+    """A leading 1,5 as 1.5 and 1,234,567 as 1234567. 1,234 could be either, and is refused."""
+    match = _COMMAS.match(text) if "," in text else None
+    if match is None:
+        return text
+    whole, groups = match[1], match[2].split(",")[1:]
+    thousands = len(whole) <= 3 and whole[0] != "0" and all(len(group) == 3 for group in groups)
+    decimal = len(groups) == 1 and match[3] is None
+    if thousands and decimal:
+        problem = "has a comma that could mark decimals or thousands"
+        remedy = f"Write {whole}.{groups[0]} or {whole}{groups[0]}."
+        raise InputError(problem, field=field, value=text, remedy=remedy)
+    return text.replace(",", "" if thousands else "." if decimal else ",")
 
 
 @dataclass(frozen=True)
@@ -30,13 +46,17 @@ class Dimension:
 
     def parse(self, value: object, field: str = "value") -> float:
         """The amount in base units. Letter case counts: Gb and GB differ by eight."""
-        match = None if isinstance(value, bool) else _QUANTITY.fullmatch(str(value).strip())
+        text = without_commas(str(value).strip(), field)
+        match = None if isinstance(value, bool) else _QUANTITY.fullmatch(text)
         if match is None:
             raise self._error(f"not a {self.noun}", field, value)
-        unit = match[2].replace(" ", "")
+        unit = "".join(match[2].split())
         amount = Decimal(match[1].replace("_", ""))
         if unit not in self.units and (unit or amount):
             problem = f"'{unit}' is not a unit of {self.noun}" if unit else "the unit is missing"
+            alike = [known for known in self.units if known.lower() == unit.lower()]
+            if alike and "b" in unit.lower():
+                problem = f"'{unit}' could be bits (b) or bytes (B), which differ by eight"
             raise self._error(problem, field, value)
         result = float(amount * Decimal(repr(self.units.get(unit, 1.0))))
         if result < 0 or not math.isfinite(result):
@@ -108,7 +128,7 @@ def parse_ratio(value: object, field: str = "value") -> float:
     """An oversubscription as a factor of 1 or more: 2, 2:1 and 1:2 all mean half the bandwidth."""
     remedy = "Write it as 2 or 2:1 for half the bandwidth, and 1 for non-blocking."
     try:
-        parts = [float(part) for part in str(value).split(":")]
+        parts = [float(part) for part in without_commas(str(value), field).split(":")]
     except ValueError:
         parts = []
     if len(parts) not in (1, 2) or not all(0 < part < math.inf for part in parts):

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from meshwright.api.inputs import Files, load_catalog
-from meshwright.documents.files import PathLike, read_text, refuse_overwriting
+from meshwright.documents.files import PathLike, read_typed, refuse_overwriting
 from meshwright.errors import InputError
 from meshwright.measurements.importing import recognise
 from meshwright.measurements.importing.formats import Imported, Request, Source
@@ -32,7 +32,7 @@ def import_files(
     if not paths:
         raise InputError("is missing", field="FILE", remedy="Name a file to import.")
     refuse_overwriting(output, paths)
-    sources = [Source(os.fspath(path), read_text(path)) for path in paths]
+    sources = [Source(os.fspath(path), read_typed(path)) for path in paths]
     first, *others = (recognise(source) for source in sources)
     for source, other in zip(sources[1:], others, strict=True):
         if other is not first:

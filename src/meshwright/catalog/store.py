@@ -143,7 +143,7 @@ def _lay_over(below: Entries, kind: str, tree: Tree) -> Entries:
         for written, body in _mapping(tree.data.get(kind, {}), kind).items():
             name, path = str(written).lower(), f"{kind}.{written}"
             fields = dict(_mapping(body, path))
-            base = fields.pop("base", None)
+            base = str(fields.pop("base", None) or "").lower() or None
             if base is not None:
                 require_choice(f"{path}.base", base, entries)
             entries[name] = entries.get(base or name, {}) | {
@@ -157,7 +157,7 @@ def _figure(written: Any, sources: Mapping[str, Any], file: str | None) -> Figur
     if isinstance(written, Mapping) and "value" in written:
         source, assumption = written.get("source"), written.get("assumption")
         if set(written) <= {"value", "source", "assumption"} and (source or assumption):
-            source = source and str(sources.get(str(source), source))
+            source = source and str(sources.get(str(source).lower(), source))
             return Figure(written["value"], source, assumption and str(assumption))
         if len(written) == 1:
             written = written["value"]

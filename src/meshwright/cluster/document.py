@@ -12,7 +12,7 @@ from meshwright.cluster.fault_spec import Fault
 from meshwright.cluster.imported_spec import NetworkSpec
 from meshwright.cluster.site_keys import EqualSites, SitesSpec
 from meshwright.cluster.storage_spec import StorageSpec
-from meshwright.documents.schema import Count, Document, Index, Ratio, reject
+from meshwright.documents.schema import Count, Document, Index, Ratio, Word, reject
 from meshwright.errors import InputError
 
 CLUSTER_VERSION = 1
@@ -44,7 +44,7 @@ CatalogEntry = Annotated[str | dict[str, Any], BeforeValidator(_name_or_mapping)
 
 
 class FabricSpec(Document):
-    topology: str | None = None
+    topology: Word | None = None
     switch: CatalogEntry | None = None
     leaf_gpus: Count | None = None
     pod_gpus: Count | None = None

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
+import unicodedata
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +15,7 @@ from meshwright.units import SIZE
 
 PathLike = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 * 2**20
+_FENCE = re.compile(r"^```\w*[ \t]*$", re.M)
 
 
 def is_file(path: PathLike) -> bool:
@@ -37,6 +40,12 @@ def read_text(path: PathLike, limit: int = MAX_FILE_BYTES) -> str:
         problem = f"is not UTF-8 text (byte {error.start})"
         raise _file_error(path, problem, "Save it as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_typed(path: PathLike, limit: int = MAX_FILE_BYTES) -> str:
+    """Text without what pasting adds to it: no-break spaces, split accents and code fences."""
+    text = unicodedata.normalize("NFC", read_text(path, limit)).replace("\u00a0", " ")
+    return _FENCE.sub("", text) if text.lstrip().startswith("```") else text
 
 
 def write_text(path: PathLike, text: str) -> None:

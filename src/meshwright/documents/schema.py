@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -49,9 +51,22 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def plain_key(text: str) -> str:
+    """`Queue Pairs` and `queue-pairs` are `queue_pairs`."""
+    return re.sub(r"[\s-]+", "_", text.strip().lower())
+
+
+def _choices(annotation: Any) -> tuple[Any, ...]:
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    return tuple(word for inner in get_args(annotation) for word in _choices(inner))
+
+
 _NUMBER = BeforeValidator(_not_boolean)
 _POSITIVE = Field(gt=0)
 
+Word = Annotated[str, AfterValidator(str.lower)]
+"""One of a registry's names, in any letter case."""
 Count = Annotated[int, Field(ge=1, le=2**40), _NUMBER]
 Index = Annotated[int, Field(ge=0, le=2**40), _NUMBER]
 Fraction = Annotated[float, Field(ge=0, le=1), _NUMBER]
@@ -83,11 +98,19 @@ class Document(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        if isinstance(data, Mapping):
-            for key in data:
-                if key not in cls.model_fields:
-                    raise reject("unknown key", suggest(key, cls.model_fields), str(key))
-        return data
+        if not isinstance(data, Mapping):
+            return data
+        fields, plain = cls.model_fields, {}
+        for written, value in data.items():
+            key = written if written in fields else plain_key(str(written))
+            if key not in fields:
+                raise reject("unknown key", suggest(written, fields), str(written))
+            if key in plain:
+                raise reject("is given twice, spelled two ways", "Keep one.", key)
+            capitals = isinstance(value, str) and not value.islower()
+            chosen = capitals and value.lower() in _choices(fields[key].annotation)
+            plain[key] = value.lower() if chosen else value
+        return plain
 
     @classmethod
     def parse(cls, data: Any, prefix: str = "") -> Self:

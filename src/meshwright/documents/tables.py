@@ -5,15 +5,19 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from meshwright.documents.files import PathLike, read_text
+from meshwright.documents.files import PathLike, read_typed
+from meshwright.documents.schema import plain_key
 from meshwright.errors import InputError, suggest
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?\s*[^\d,.]*")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(?![\deE])")
 
 
 @dataclass(frozen=True)
@@ -43,15 +47,33 @@ class Table:
 def read_table(path: PathLike, required: Collection[str]) -> Table:
     """Read the rows below the first one that names every required column."""
     file = os.fspath(path)
-    text = read_text(path)
+    text = read_typed(path)
     for delimiter in _DELIMITERS:
         records = _records(text, delimiter, file)
         for _, (_, cells) in zip(range(_TITLE_ROWS), records, strict=False):
-            columns = tuple(cell.lower().replace(" ", "_") for cell in cells)
+            columns = tuple(plain_key(cell) for cell in cells)
             if set(required) <= set(columns):
-                return _body(file, columns, records)
+                table = _body(file, columns, records)
+                return table if delimiter == "," else _with_decimal_points(table)
     remedy = f"Begin the table with the line {','.join(required)}."
     raise InputError("a required column is missing", field="header", file=file, remedy=remedy)
+
+
+def _with_decimal_points(table: Table) -> Table:
+    """One cell such as 0,5 shows that the table's commas are decimal, also in 1,234."""
+    cells = [(index, *cell) for index, row in enumerate(table.rows) for cell in row.items()]
+    commas = [cell for cell in cells if "," in cell[2] and _DECIMAL_COMMA.fullmatch(cell[2])]
+    if all(_GROUPED.match(text) for _, _, text in commas):
+        return table
+    for index, column, text in cells:
+        if (grouped := _GROUPED.match(text)) and grouped[1] == ".":
+            with table.blamed(index):
+                problem = "could be thousands, in a table whose other numbers have decimal commas"
+                remedy = "Write it without the point, or with a comma."
+                raise InputError(problem, field=column, value=text, remedy=remedy)
+    for index, column, text in commas:
+        table.rows[index][column] = text.replace(",", ".")
+    return table
 
 
 def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[int, list[str]]]:

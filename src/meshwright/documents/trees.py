@@ -14,7 +14,8 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.representer import SafeRepresenter
 
-from meshwright.documents.files import PathLike, read_text, write_text
+from meshwright.documents.files import PathLike, read_typed, write_text
+from meshwright.documents.schema import plain_key
 from meshwright.errors import InputError
 
 MAX_TREE_BYTES = 16 * 2**20
@@ -50,7 +51,7 @@ class Tree:
             children = node.value if node is not None and isinstance(node.value, list) else []
             for index, child in enumerate(children):
                 key, value = child if isinstance(child, tuple) else (child, child)
-                if part == (key.value if isinstance(child, tuple) else str(index)):
+                if plain_key(part) == plain_key(str(key.value if key is not value else index)):
                     node, line = value, key.start_mark.line + 1
                     break
         return line
@@ -58,12 +59,25 @@ class Tree:
 
 def read_tree(path: PathLike) -> Tree:
     file = os.fspath(path)
-    text = read_text(path, MAX_TREE_BYTES)
+    text = read_typed(path, MAX_TREE_BYTES)
     data = _parse_json(text, file) if file.lower().endswith(".json") else parse_yaml(text, file)
     if not isinstance(data, dict):
         problem = "is empty" if data is None else "does not hold `key: value` pairs"
         raise InputError(problem, field="file", file=file, remedy="Check that the file is whole.")
-    return Tree(data, file, text)
+    return Tree(_tidy(data, file), file, text)
+
+
+def _tidy(value: Any, file: str, depth: int = 0) -> Any:
+    """Without spaces around text, and with keys in lower case unless that would merge two."""
+    if depth > MAX_DEPTH:
+        raise _too_large(file, None)
+    if isinstance(value, dict):
+        keys = [key.strip().lower() if isinstance(key, str) else key for key in value]
+        inner = (_tidy(item, file, depth + 1) for item in value.values())
+        return dict(zip(keys if len(set(keys)) == len(keys) else value, inner, strict=True))
+    if isinstance(value, list):
+        return [_tidy(item, file, depth + 1) for item in value]
+    return value.strip() if isinstance(value, str) else value
 
 
 def write_tree(path: PathLike, data: Mapping[str, Any]) -> None:
@@ -91,8 +105,15 @@ def to_yaml(data: Mapping[str, Any]) -> str:
 
 
 def _parse_json(text: str, file: str) -> Any:
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if found.setdefault(key, value) not in (value,):
+                raise InputError("has two values", field=key, file=file, remedy="Keep one.")
+        return found
+
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=mapping)
     except json.JSONDecodeError as error:
         raise _syntax_error("JSON", error.msg, file, error.lineno) from None
     except (RecursionError, ValueError):
@@ -107,6 +128,7 @@ def parse_yaml(text: str, file: str) -> Any:
     except (YAMLError, ValueError, TypeError, KeyError, AssertionError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         detail = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        detail = "a tab indents this line; use spaces" if "'\\t'" in detail else detail
         raise _syntax_error("YAML", detail, file, mark.line + 1 if mark else None) from None
 
 
@@ -128,13 +150,13 @@ def _check_extent(text: str, file: str) -> None:
             sizes[anchor] = values - before
         values += 1
         if len(opened) > MAX_DEPTH or aliased > MAX_ALIASED_VALUES:
-            raise InputError(
-                f"is past the limit of {MAX_DEPTH} levels or of {MAX_ALIASED_VALUES:,} aliases",
-                field="file",
-                file=file,
-                line=event.start_mark.line + 1,
-                remedy="Write the values out plainly.",
-            )
+            raise _too_large(file, event.start_mark.line + 1)
+
+
+def _too_large(file: str, line: int | None) -> InputError:
+    problem = f"is past the limit of {MAX_DEPTH} levels or of {MAX_ALIASED_VALUES:,} aliases"
+    remedy = "Write the values out plainly."
+    return InputError(problem, field="file", file=file, line=line, remedy=remedy)
 
 
 def _syntax_error(language: str, detail: str, file: str, line: int | None) -> InputError:

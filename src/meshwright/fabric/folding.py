@@ -57,6 +57,8 @@ class Folded:
     classes: Edges
     """The graph of classes. An edge weighs what one switch of its tail class has of it."""
     class_of: Ints
+    run_end: Ints
+    """For each entry of `detailed.out_edge`, where its run of edges of one bundle ends."""
     trunk: Ints
     """The link of each edge between switches in `detailed`."""
     bundle_start: Ints
@@ -97,14 +99,17 @@ def fold_wiring(wiring: Wiring, endpoints: int, weight: Floats, kind: Ints, rela
     kept = np.concatenate([sample, np.arange(len(trunk), len(tails))])
     ends = np.concatenate([weight[in_link], weight[out_link]])
     bundle_start, members = _index(bundle, len(sample))
+    detailed = Edges.of(tails, heads, np.concatenate([weight[trunk], ends]), nodes)
+    detailed, run_end = _in_runs(detailed, np.r_[bundle, len(sample) + np.arange(len(ends))])
     return Folded(
         sending,
         receiving,
-        Edges.of(tails, heads, np.concatenate([weight[trunk], ends]), nodes),
+        detailed,
         Edges.of(
             class_of[tails[kept]], class_of[heads[kept]], np.concatenate([shared, ends]), len(size)
         ),
         class_of,
+        run_end,
         trunk,
         bundle_start,
         trunk[members],
@@ -115,6 +120,13 @@ def fold_wiring(wiring: Wiring, endpoints: int, weight: Floats, kind: Ints, rela
 
 def _index(keys: Ints, count: int) -> tuple[Ints, Ints]:
     return offsets(np.bincount(keys, minlength=count)), np.argsort(keys, kind="stable")
+
+
+def _in_runs(graph: Edges, bundle: Ints) -> tuple[Edges, Ints]:
+    """Put each node's edges of one bundle side by side, so that a hash picks one without a scan."""
+    keys = graph.tail * (len(bundle) + 1) + bundle
+    order = np.argsort(keys, kind="stable")
+    return graph._replace(out_edge=order), np.searchsorted(keys[order], keys[order], "right")
 
 
 def _signatures(owner: Ints, hashes: Hashes, count: int) -> Hashes:

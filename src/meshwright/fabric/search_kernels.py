@@ -174,18 +174,19 @@ def spread_sets(
 
 @inlined
 def _next_edge(
-    detailed: Edges, class_of: Ints, search: Search, node: Number, draw: float
+    detailed: Edges, class_of: Ints, run_end: Ints, search: Search, node: Number, draw: float
 ) -> Number:
     """The edge at this fraction of the way through the node's shortest paths."""
     left, chosen = draw * search.paths[class_of[node]], np.int64(-1)
-    for entry in range(detailed.out_start[node], detailed.out_start[node + 1]):
-        edge = detailed.out_edge[entry]
+    entry = detailed.out_start[node]
+    while entry < detailed.out_start[node + 1] and left >= 0:
+        edge, count = detailed.out_edge[entry], run_end[entry] - entry
         after = class_of[detailed.head[edge]]
         if search.hops[after] == search.hops[class_of[node]] - 1:
-            chosen = edge
-            left -= detailed.weight[edge] * search.paths[after]
-            if left < 0:
-                break
+            each = detailed.weight[edge] * search.paths[after]
+            chosen = detailed.out_edge[entry + int(min(left / each, count - 1))]
+            left -= each * count
+        entry += count
     return chosen
 
 
@@ -199,7 +200,7 @@ def _scramble(state: np.uint64) -> np.uint64:
 
 @lean_kernel
 def hash_pairs(
-    graphs: tuple[Edges, Edges, Ints],
+    graphs: tuple[Edges, Edges, Ints, Ints],
     search: Search,
     pairs: tuple[Ints, Ints, Ints, Hashes],
     queue_pairs: int,
@@ -210,7 +211,7 @@ def hash_pairs(
 
     The pairs are their source nodes, those nodes' classes, the targets' classes, and keys.
     """
-    classes, detailed, class_of = graphs
+    classes, detailed, class_of, run_end = graphs
     starts, sources, targets, keys = pairs
     count = 0
     while job < len(sources):
@@ -236,7 +237,7 @@ def hash_pairs(
                     for _hop in range(hops - 1):
                         state = _scramble(state)
                         draw = float(state >> np.uint64(11)) / 2.0**53
-                        edge = _next_edge(detailed, class_of, search, node, draw)
+                        edge = _next_edge(detailed, class_of, run_end, search, node, draw)
                         count = _note(found, count, job, edge, share / queue_pairs)
                         node = detailed.head[edge]
             job += 1

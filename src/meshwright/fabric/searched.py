@@ -161,7 +161,7 @@ class Searched(Graph):
         order = np.argsort(targets, kind="stable")
         starts = folded.sending.node[src[order]]
         pairs = starts, folded.class_of[starts], targets[order], keys[order]
-        graphs = folded.classes, folded.detailed, folded.class_of
+        graphs = folded.classes, folded.detailed, folded.class_of, folded.run_end
         walk = partial(kernels.hash_pairs, graphs, Search.over(folded.classes), pairs, queue_pairs)
         job, edge, share = self._collect(walk, len(src))
         pair = order[job]

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from meshwright.arrays import ceil_div
-from meshwright.documents.schema import Count, Document, Index, reject
+from meshwright.documents.schema import Count, Document, Index, Word, reject
 from meshwright.model.attention import Attention, LatentAttention
 from meshwright.model.feed_forward import Experts, Mlp
 from meshwright.model.operations import (
@@ -54,7 +54,7 @@ class Model(Document):
 
     version: int = MODEL_VERSION
     name: str = "model"
-    family: str = "custom"
+    family: Word = "custom"
     source: str | None = None
     hidden: Count
     vocabulary: Count
@@ -63,7 +63,7 @@ class Model(Document):
     embedding_norm: bool = False
     norm: Literal["rms", "layer", "layer-without-bias"] = "rms"
     norm_epsilon: float = Field(default=1e-5, gt=0)
-    activation: str = "silu"
+    activation: Word = "silu"
     rope_theta: float = Field(default=10_000.0, gt=0)
     rope_scaling: dict[str, Any] | None = Field(default=None, repr=False)
     max_seq_len: Count | None = None

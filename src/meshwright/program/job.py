@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from meshwright.catalog.software import Features, Software
 from meshwright.costs.kernels import PRECISIONS, Kernels
-from meshwright.documents.schema import Count, Document, reject
+from meshwright.documents.schema import Count, Document, Word, reject
 from meshwright.errors import suggest
 from meshwright.model.architecture import Model
 
@@ -28,7 +28,7 @@ class Job(Document):
     global_batch: Annotated[Count, Field(le=MAX_GLOBAL_BATCH)]
     """Sequences in a step."""
     seq_len: Annotated[Count, Field(le=MAX_SEQ_LEN)]
-    precision: Annotated[str, AfterValidator(_known_precision)] = "bf16"
+    precision: Annotated[Word, AfterValidator(_known_precision)] = "bf16"
     software: str = "megatron-core"
     features: Features = ()
     """Changes to the software profile's features."""

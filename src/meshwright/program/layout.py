@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from meshwright.documents.schema import Count, Document, Index, reject
+from meshwright.documents.schema import Count, Document, Index, Word, reject
 
 AXES = ("tp", "cp", "dp", "pp")
 """In Megatron's default order, innermost first."""
@@ -85,11 +85,11 @@ class Choices(Document):
     zero: Zero | None = None
     fsdp_group: Count | None = None
     recompute: Recompute | None = None
-    schedule: str | None = None
+    schedule: Word | None = None
     order: Order | None = None
     sequence_parallel: bool | None = None
     cp_mode: ContextMode | None = None
-    placement: str | None = None
+    placement: Word | None = None
     overlap: bool | None = None
     stage_layers: LayerCounts | None = None
     chunk_layers: LayerCounts | None = None

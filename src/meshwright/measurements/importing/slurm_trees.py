@@ -153,7 +153,7 @@ def _wire(
             survey.trunks.append(Trunk(name, parent, cables))
             below[parent] += cables
     group = "switch" if entries.plugin == "tree" else entries.plugin
-    thinned = f"the lowest level's uplinks are oversubscribed {ratio:g}:1, and no others are"
+    thinned = f"only the leaves' uplinks block, by {ratio:g}:1"
     survey.assumptions += [
         f"Slurm states no cables{' (LinkSpeed has no unit)' * entries.speeds_given}, so all "
         f"{system.nics} NICs of a host are on its {group}, every cable has the NICs' speed, and "
