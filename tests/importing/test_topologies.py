@@ -183,10 +183,10 @@ def test_the_best_order_of_scattered_hosts_is_faster_and_is_kept(tmp_path):
 
 def test_blocks_are_kept_inside_uneven_leaves():
     fabric = find_cluster(meshwright.import_files(EXAMPLE).cluster, Catalog()).fabric
-    nodes = np.array([0, 1, 2, 3, 4, 8, 9, 10, 11, 12, 13, 16, 40])
+    nodes = np.array([40, 0, 8, 16, 1, 9, 17, 2, 10, 18, 3, 11, 19, 4, 12, 20])
     order = best_order(fabric, nodes, 12 * 8, [32, 96])
     assert 40 not in order
-    assert sorted(len(set(block // 8)) for block in order.reshape(3, 4)) == [1, 1, 3]
+    assert sorted(len(set(block // 8)) for block in order.reshape(3, 4)) == [1, 1, 1]
     assert best_order(fabric, np.r_[order, 40], 12 * 8, [32, 96]).tolist() == order.tolist()
 
 
