@@ -152,3 +152,13 @@ def test_an_impossible_dragonfly_is_refused_with_the_nearest_that_works(file, fi
         find_cluster(file, Catalog())
     assert caught.value.field == field
     assert remedy in caught.value.remedy
+
+
+def test_load_aware_routing_goes_round_a_dead_link_and_misses_only_that_link(tmp_path):
+    flows = write_flows(tmp_path, [(gpu, gpu + PER_GROUP, "1GB") for gpu in range(PER_GROUP)])
+    direct = {"link": ["switch 0", "switch 7"], "down": True}
+    whole, damaged = (
+        simulate_traffic(dragonfly() | {"faults": faults}, flows, ideal=True).makespan_s
+        for faults in ([], [direct])
+    )
+    assert (whole, damaged) == pytest.approx((ALONE, ALONE * 8 / 7))

@@ -148,3 +148,10 @@ def test_bad_sites_are_refused(file, field):
     with pytest.raises(InputError) as caught:
         find_cluster(file, Catalog())
     assert caught.value.field == field
+
+
+@pytest.mark.parametrize("routing", ["adaptive", "ecmp"])
+def test_a_fault_inside_a_site_leaves_the_crossing_as_it_was(routing):
+    cluster = two_sites(64) | {"fabric": {"topology": "clos", "leaf_gpus": 16, "routing": routing}}
+    damaged = cluster | {"faults": [{"leaf": 0, "uplinks_down": 1}]}
+    assert timed(damaged, ideal=True) == pytest.approx(GIB / 12.5e9)

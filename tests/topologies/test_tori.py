@@ -205,3 +205,8 @@ def test_an_impossible_torus_is_refused_with_the_nearest_that_works(file, field,
         find_cluster(file, Catalog())
     assert caught.value.field == field
     assert remedy in caught.value.remedy
+
+
+def test_a_dead_link_slows_a_multi_axis_collective_without_stopping_it():
+    damaged = torus(4, 4, 4) | {"faults": [{"link": ["gpu 0", "gpu 1"], "down": True}]}
+    assert 1 < ideal(damaged).time_s / ideal(torus(4, 4, 4)).time_s <= 2.01

@@ -12,8 +12,9 @@ from meshwright.arrays import Bools, Floats, Hashes, Ints
 from meshwright.fabric.clos import Clos
 from meshwright.fabric.damage import slowed
 from meshwright.fabric.damaged_clos import DamagedClos
+from meshwright.fabric.dragonfly import Dragonfly
 from meshwright.fabric.graph import Graph
-from meshwright.fabric.links import Links, Loads
+from meshwright.fabric.links import Loads
 from meshwright.fabric.searched import Searched
 from meshwright.fabric.sites import Sites
 
@@ -26,11 +27,11 @@ def damaged(graph: Graph, health: Floats) -> Graph:
         return DamagedClos(graph, health)
     if isinstance(graph, Searched):
         return Searched.without(graph, np.flatnonzero(health == 0), slowed(graph.links, health))
+    if isinstance(graph, Dragonfly):
+        graph = graph.knowing(health)
     own, health = copy.copy(graph), health.copy()
     if isinstance(own, Sites):
         _damage_sites(own, health)
-    else:
-        _shrink_pools(graph.links, health)
     own.links = slowed(graph.links, health)
     if health.all():
         return own
@@ -48,15 +49,6 @@ def _damage_sites(sites: Sites, health: Floats) -> None:
     sites.graphs = [damaged(graph, own) for graph, own in zip(whole, parts, strict=False)]
     for before, after, own in zip(whole, sites.graphs, parts, strict=False):
         own[own > 0] = (after.links.capacity / before.links.capacity)[own > 0]
-
-
-def _shrink_pools(links: Links, health: Floats) -> None:
-    """A dragonfly's detours share a pool of each tier's links, which loses what the tier does."""
-    own = list(zip(links.blocks, np.split(health, links.starts[1:-1]), strict=True))
-    for block, shares in own:
-        cables = [h for b, h in own if b.tier == block.tier and b.count and not b.bundle]
-        if block.bundle and cables:
-            shares *= np.concatenate(cables).mean()
 
 
 @functools.cache

@@ -28,13 +28,15 @@ class Dragonfly(Graph):
         trunk: LinkKind,
         paths: Paths,
         policy: Policy,
+        health: Floats | None = None,
     ) -> None:
         self.endpoints, self.plan, self.paths, self.policy = nics, plan, paths, policy
         self._nic_in_trunks = lane.speed / trunk.speed
+        self._kinds = lane, trunk
         cables = list(self._cable_blocks(lane, trunk))
         self._first_local = 2 * nics
         self._first_global = self._first_local + plan.local_links
-        self._detours = Detours(plan, policy, self._first_local)
+        self._detours = Detours(plan, policy, self._first_local, health)
         self.links = Links([*cables, *self._detours.blocks(trunk)])
 
     @property
@@ -44,6 +46,10 @@ class Dragonfly(Graph):
     @property
     def switch_links(self) -> int:
         return (self.plan.local_links + self.plan.global_links) // 2
+
+    def knowing(self, health: Floats) -> Dragonfly:
+        """With detours that allow for the share of its speed that each link has left."""
+        return Dragonfly(self.endpoints, self.plan, *self._kinds, self.paths, self.policy, health)
 
     def locality(self) -> list[Ints]:
         switch = np.arange(self.endpoints) // self.plan.nics_per_switch

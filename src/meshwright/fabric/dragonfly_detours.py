@@ -42,9 +42,18 @@ class Hops(NamedTuple):
 class Detours:
     """`offered` is what each owner would send, in links, if only NICs held it back."""
 
-    def __init__(self, plan: DragonflyPlan, policy: Policy, first_local: int) -> None:
+    def __init__(
+        self, plan: DragonflyPlan, policy: Policy, first_local: int, health: Floats | None
+    ) -> None:
         self._plan, self._policy, self._first_local = plan, policy, first_local
         self._first_global = first_local + plan.local_links
+        if health is None:
+            health = np.broadcast_to(1.0, self._first_global + plan.global_links)
+        self._local = health[first_local : self._first_global]
+        self._global = health[self._first_global : self._first_global + plan.global_links]
+        # A cable is damaged both ways, so what leaves a place equals what enters it.
+        self._of_switch = self._local.reshape(plan.switches, plan.size - 1).sum(axis=1)
+        self._of_group = self._global.reshape(plan.groups, plan.ports).sum(axis=1)
         self._counts = [plan.switches] * 2 + [plan.groups, 1, 1] + [plan.groups] * 2 + [1]
         self._first_bundle = self._first_global + plan.global_links + np.cumsum([0, *self._counts])
         # Between just two groups, the only way round is another link to the same group.
@@ -53,19 +62,19 @@ class Detours:
     def blocks(self, trunk: LinkKind) -> Iterator[LinkBlock]:
         if self._policy == "minimal":
             return
-        plan, peers = self._plan, self._plan.size - 1
+        switch, group = self._of_switch, self._of_group
         bundles = (
-            (LOCAL, peers, "the local links out of switch {}"),
-            (LOCAL, peers, "the local links into switch {}"),
-            (LOCAL, peers * plan.size, "the local links of group {}"),
-            (LOCAL, plan.local_links, "all local links together"),
-            (LOCAL, plan.local_links + plan.global_links, "the links of all detours together"),
-            (GLOBAL, plan.ports, "the global links out of group {}"),
-            (GLOBAL, plan.ports, "the global links into group {}"),
-            (GLOBAL, plan.global_links, "the global links of the busy groups together"),
+            (LOCAL, switch, "the local links out of switch {}"),
+            (LOCAL, switch, "the local links into switch {}"),
+            (LOCAL, switch.reshape(len(group), -1).sum(axis=1), "the local links of group {}"),
+            (LOCAL, switch.sum(), "all local links together"),
+            (LOCAL, switch.sum() + group.sum(), "the links of all detours together"),
+            (GLOBAL, group, "the global links out of group {}"),
+            (GLOBAL, group, "the global links into group {}"),
+            (GLOBAL, group.sum(), "the global links of the busy groups together"),
         )
         for kind, (tier, links, name) in enumerate(bundles):
-            speed, latency = trunk.speed * max(1, links), trunk.latency * (kind == _DELAY)
+            speed, latency = trunk.speed * _some(links), trunk.latency * (kind == _DELAY)
             count = self._counts[kind]
             yield LinkBlock(tier, count, speed, trunk.efficiency, latency, name.format, bundle=True)
 
@@ -79,7 +88,7 @@ class Detours:
         load = sum_by(entry, crossing.weight * offered[crossing.owner], 0)
         source, target = plan.global_groups[:, links]
         full, usable = (
-            _at_ends(load, source, target) / plan.ports,
+            _at_ends(load, source, target, self._of_group),
             self._usable(source, target, load),
         )
         fits = 1 / np.maximum(full, 1)
@@ -87,12 +96,15 @@ class Detours:
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             carried = load * np.minimum(fits, middle)
-            hops = carried.sum() + (self._global_hops - 1) * np.maximum(carried - 1, 0).sum()
+            hops = (
+                carried.sum()
+                + (self._global_hops - 1) * np.maximum(carried - self._global[links], 0).sum()
+            )
             low, high = (middle, high) if hops <= usable else (low, middle)
         fits = np.minimum(fits, high)
         pace[crossing.owner] = fits[entry]
         full = np.maximum(full, self._global_hops * load.sum() / usable)
-        return _kept(load * fits, full)[entry], pace
+        return _kept(load * fits, self._global[links], full)[entry], pace
 
     def global_loads(self, crossing: Loads, kept: Floats, offered: Floats) -> list[Loads]:
         (owner, link, weight), kept = _used(*crossing), kept[crossing.weight > 0]
@@ -105,7 +117,7 @@ class Detours:
             outward = weight * self._with_transit(source, target, load)
             inward = weight * self._with_transit(target, source, load)
         round_hops = weight * (1 - kept) * self._global_hops
-        crowding = self._plan.global_links / self._usable(source, target, load)
+        crowding = _some(self._of_group.sum()) / self._usable(source, target, load)
         return [
             direct,
             self._bundle(_FROM_GROUP, owner, source, outward),
@@ -122,10 +134,12 @@ class Detours:
             links, entry = _in_use(link, plan.local_links)
             load = sum_by(entry, weight * offered[owner], 0)
             starts, ends = plan.local_ends(links)
-            full = _at_ends(load, starts, ends) / (plan.size - 1)
+            full = _at_ends(load, starts, ends, self._of_switch)
             group = starts // plan.size
             pooled = 2 * sum_by(group, load, 0)[group] / (plan.size * (plan.size - 1))
-            kept = _kept(load / np.maximum(full, 1), np.maximum(full, pooled))[entry]
+            kept = _kept(load / np.maximum(full, 1), self._local[links], np.maximum(full, pooled))[
+                entry
+            ]
         direct = _used(owner, self._first_local + link, weight * kept)
         if self._policy == "minimal":
             return [direct]
@@ -165,7 +179,7 @@ class Detours:
         for groups, ends in zip((source, target), self._plan.global_groups, strict=True):
             own = sum_by(groups, load, self._plan.groups)
             idle.append(1 - np.minimum(2 * own / own.max(), 1)[ends])
-        return float(self._plan.global_links - idle[0] @ idle[1])
+        return float(_some(self._global @ (1 - idle[0] * idle[1])))
 
     def _with_transit(self, near: Ints, far: Ints, load: Floats) -> Floats:
         """How much busier a group's busiest link is for others' second hops, at most twice.
@@ -199,14 +213,21 @@ def _in_use(link: Ints, count: int) -> tuple[Ints, Ints]:
     return np.flatnonzero(used), (np.cumsum(used) - 1)[link]
 
 
-def _at_ends(load: Floats, starts: Ints, ends: Ints) -> Floats:
-    """For each link, all the load out of its start or into its end, whichever is more."""
-    return np.maximum(sum_by(starts, load, 0)[starts], sum_by(ends, load, 0)[ends])
+def _at_ends(load: Floats, starts: Ints, ends: Ints, room: Floats) -> Floats:
+    """For each link, how full the ways out of its start or into its end are, whichever is more."""
+    out, into = (sum_by(own, load, len(room)) / _some(room) for own in (starts, ends))
+    return np.maximum(out[starts], into[ends])
 
 
-def _kept(load: Floats, ways_round: Floats) -> Floats:
+def _kept(load: Floats, room: Floats, ways_round: Floats) -> Floats:
     """An overloaded link sheds traffic until it is only as full as the ways round."""
-    return np.where(load > _OVERLOADED, np.minimum(ways_round, 1) / np.maximum(load, 1), 1.0)
+    level = room * np.minimum(ways_round, 1)
+    return np.where(load > room * _OVERLOADED, level / _some(load), 1.0)
+
+
+def _some(amount: Floats | float) -> Floats:
+    """Nothing uses a bundle without links, but it is still divided by."""
+    return np.where(np.greater(amount, 0), amount, 1.0)
 
 
 def _used(owner: Ints, link: Ints, weight: Floats) -> Loads:

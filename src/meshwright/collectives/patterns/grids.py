@@ -122,7 +122,9 @@ class MultiAxis(Fitted):
         return self._over_domains(grids, [Fraction(1, len(grids))] * len(grids), cliques=False)
 
     def fits(self, fabric: Fabric, groups: Ints) -> Iterator[Fit]:
-        graph, count = fabric.scale_up, self.shape.counts[0]
+        # The schedule is fixed before anything fails, and one domain's plan serves all.
+        graph = fabric.damage.intact[0] if fabric.damage else fabric.scale_up
+        count = self.shape.counts[0]
         if not isinstance(graph, DirectDomains) or len(set(self.shape.counts)) > 1:
             yield Fit(np.arange(len(groups)), groups, self.typical())
             return
