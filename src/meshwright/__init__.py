@@ -13,6 +13,7 @@ from meshwright.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from meshwright.api.calibration import calibrate
+    from meshwright.api.codesign import compare, search_designs
     from meshwright.api.collectives import time_collective
     from meshwright.api.exporting import export_plan
     from meshwright.api.facility import describe_fabric
@@ -37,6 +38,8 @@ _HOMES = {
     "derive_transports": "transports",
     "list_catalog": "lookup",
     "load_model": "lookup",
+    "compare": "codesign",
+    "search_designs": "codesign",
     "plan": "training",
     "plan_inference": "serving",
     "run": "running",
@@ -52,6 +55,7 @@ __all__ = [
     "MeshwrightError",
     "__version__",
     "calibrate",
+    "compare",
     "derive_transports",
     "describe_fabric",
     "estimate_goodput",
@@ -64,6 +68,7 @@ __all__ = [
     "plan_inference",
     "rank_failures",
     "run",
+    "search_designs",
     "simulate",
     "simulate_traffic",
     "time_collective",

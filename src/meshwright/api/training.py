@@ -68,12 +68,17 @@ def plan(
     if not 1 <= top <= MAX_TOP:
         raise InputError("is out of range", field="--top", value=top, remedy=f"Use 1 to {MAX_TOP}.")
     setup = load_setup(model, cluster, options)
-    setup.cluster.fabric.hosts_for(options.get("gpus") or 1)
-    find = search if options.get("gpus") else search_around_damage
-    found = find(setup.workload, setup.cluster, setup.choices, top)
+    found = best_plans(setup, options.get("gpus"), top)
     found = replace(found, plans=[_annotated(result, setup) for result in found.plans])
     _save(output, setup, found.plans[0])
     return found
+
+
+def best_plans(setup: Setup, gpus: int | None, top: int = 4) -> Plans:
+    """Without a number of GPUs asked for, the job may shrink to avoid damage."""
+    setup.cluster.fabric.hosts_for(gpus or 1)
+    find = search if gpus else search_around_damage
+    return find(setup.workload, setup.cluster, setup.choices, top)
 
 
 def _annotated(result: Simulation, setup: Setup) -> Simulation:

@@ -61,9 +61,9 @@ class Catalog:
     """Entries by kind and name. A later file overrides an earlier one, figure by figure."""
 
     def __init__(self, overlays: Iterable[Tree] = (), fitted: bool = True) -> None:
-        self._overlays, self._fitted = tuple(overlays), fitted
+        self.overlays, self._fitted = tuple(overlays), fitted
         self._entries: dict[str, Entries] = {}
-        for tree in self._overlays:
+        for tree in self.overlays:
             with tree.blamed():
                 check_version(tree.data, CATALOG_VERSION)
                 for kind in tree.data:
@@ -77,16 +77,16 @@ class Catalog:
 
     def under(self, tree: Tree) -> Catalog:
         """This catalog, with a file laid between the built-in entries and the user's."""
-        return Catalog((tree, *self._overlays))
+        return Catalog((tree, *self.overlays))
 
     def unfitted(self) -> Catalog:
         """This catalog without the built-in fitted figures: the priors of a fit."""
-        return Catalog(self._overlays, fitted=False)
+        return Catalog(self.overlays, fitted=False)
 
     def entries(self, kind: str) -> Entries:
         if kind not in self._entries:
             entries = _built_in(kind, self._fitted)
-            for tree in self._overlays:
+            for tree in self.overlays:
                 entries = _lay_over(entries, kind, tree)
             self._entries[kind] = entries
         return self._entries[kind]

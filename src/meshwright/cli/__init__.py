@@ -14,6 +14,7 @@ import typer
 
 from meshwright.cli import (
     calibration,
+    codesign,
     exporting,
     facility,
     importing,
@@ -43,6 +44,8 @@ for command in (
     resilience.goodput,
     resilience.failures,
     serving.inference,
+    codesign.compare,
+    codesign.design,
     network.collective,
     network.traffic,
     network.transports,

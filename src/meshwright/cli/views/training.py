@@ -33,7 +33,7 @@ def show_plans(found: Plans) -> None:
         (
             (
                 place,
-                _layout(result.layout),
+                describe_layout(result.layout),
                 f"{TIME.show(result.step_time_s)}\n±{result.error_range.width:.0%}",
                 f"{result.mfu:.1%}",
                 f"{result.tokens_per_s:,.0f}",
@@ -56,7 +56,7 @@ def show_plans(found: Plans) -> None:
 
 def show_simulation(result: Simulation) -> None:
     _show_job(result)
-    say(_layout(result.layout).replace("\n", ", "))
+    say(describe_layout(result.layout).replace("\n", ", "))
     heading(
         f"A step takes {TIME.show(result.step_time_s)}: {result.mfu:.1%} MFU, "
         f"{result.tokens_per_s:,.0f} tokens a second"
@@ -131,7 +131,7 @@ def _show_memory(result: Simulation) -> None:
     )
 
 
-def _layout(layout: Layout) -> str:
+def describe_layout(layout: Layout) -> str:
     degrees = [
         f"{axis} {getattr(layout, axis)}"
         for axis in ("tp", "cp", "pp", "dp", "ep")

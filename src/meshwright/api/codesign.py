@@ -1,0 +1,233 @@
+"""`compare` and `design`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from meshwright.api.inputs import load_catalog, parse_flags
+from meshwright.api.lookup import ModelLike
+from meshwright.api.setup import JobOptions, load_setup
+from meshwright.api.training import best_plans
+from meshwright.catalog.hardware import System
+from meshwright.cluster.loading import ClusterLike
+from meshwright.design.appraisal import TOKENS_PER_PARAMETER, TRIALS, Appraisal, appraise, explain
+from meshwright.design.search import DesignSearch, Point, largest_size
+from meshwright.design.sweep import Journal, sweeping
+from meshwright.design.tasks import Record, Study
+from meshwright.design.variants import Brief
+from meshwright.documents.files import PathLike
+from meshwright.documents.trees import write_tree
+from meshwright.errors import InputError
+from meshwright.model.architecture import Model
+from meshwright.program.layout import Layout
+from meshwright.program.plan_file import write_plan
+from meshwright.resilience.settings import RunSettings
+from meshwright.results import DETAIL, Result
+
+_USUAL_BATCH_TOKENS = 2**22
+
+
+@dataclass(frozen=True)
+class Comparison(Result):
+    model: str
+    tokens: float
+    clusters: list[Appraisal]
+    """In the order given."""
+    explanation: str
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Design(Result):
+    name: str
+    gpus: int
+    days_to_train: float
+    goodput: float
+    power_w: dict[str, float]
+    cost_usd: dict[str, float]
+    cluster: dict[str, Any]
+    """The cluster file."""
+    plan: dict[str, Any]
+    """As `simulate --json` gives it."""
+
+
+@dataclass(frozen=True)
+class Designs(Result):
+    model: str
+    tokens: float
+    designs: list[Design]
+    """The Pareto set, fastest first."""
+    clusters_covered: int
+    clusters_simulated: int
+    rejected: dict[str, int]
+    marginals: list[Record]
+    """For the fastest design, as is `scaling`."""
+    scaling: list[Record]
+    notes: tuple[str, ...]
+    points: list[Point] = field(metadata=DETAIL, repr=False, compare=False)
+
+
+def compare(
+    model: ModelLike,
+    clusters: Sequence[ClusterLike],
+    *,
+    tokens: str | float | None = None,
+    gpu_hour_price: float | None = None,
+    **options: Unpack[JobOptions],
+) -> Comparison:
+    """Plan the job anew on each cluster, and set time to train, power and cost side by side."""
+    if isinstance(clusters, str | Mapping) or len(clusters) < 2:
+        raise InputError("needs two clusters or more", field="CLUSTER", remedy="Name another.")
+    setups = [load_setup(model, cluster, options) for cluster in clusters]
+    # The job is the same on all, so what was left out is taken from the first.
+    first = setups[0].workload
+    common = {"global_batch": first.job.global_batch, "seq_len": first.job.seq_len}
+    settings, notes = _settings(first.model, tokens, gpu_hour_price)
+    appraisals = []
+    for setup in setups:
+        job = setup.workload.job.model_copy(update=common)
+        own = replace(setup, workload=replace(setup.workload, job=job))
+        step = best_plans(own, options.get("gpus")).plans[0]
+        appraisals.append(appraise(step, setup.cluster, setup.catalog, settings))
+    names = [one.name for one in appraisals]
+    if len(set(names)) < len(names):
+        appraisals = [replace(one, name=f"{one.name} ({n})") for n, one in enumerate(appraisals, 1)]
+    notes += [
+        *setups[0].notes,
+        *(f"{setup.cluster.name}: {note}" for setup in setups for note in setup.cluster.notes),
+    ]
+    return Comparison(
+        first.model.name, settings.tokens or 0, appraisals, explain(appraisals), tuple(notes)
+    )
+
+
+def search_designs(
+    model: ModelLike,
+    *,
+    system: str,
+    power: str | None = None,
+    budget: float | None = None,
+    site_power: str | None = None,
+    site_distance: str | None = None,
+    site_link: str | None = None,
+    sites: Sequence[int] | None = None,
+    topology: Sequence[str] | None = None,
+    transport: Sequence[str] | None = None,
+    switch: Sequence[str] | None = None,
+    oversubscription: Sequence[str | float] | None = None,
+    planes: Sequence[int] | None = None,
+    optics: Sequence[str] | None = None,
+    domain: Sequence[int] | None = None,
+    scale: Sequence[float] | None = None,
+    tokens: str | float | None = None,
+    sensitivity: bool = True,
+    workers: int | None = None,
+    dask: str | None = None,
+    output: PathLike | None = None,
+    **options: Unpack[JobOptions],
+) -> Designs:
+    """Search clusters of a system within `power`, `budget` (dollars) and `gpus`.
+
+    Each sequence gives the values to try. The folder `output` gets a cluster file and a plan for
+    each design. A sweep that was interrupted resumes when it is called again with the same inputs.
+    """
+    given = locals() | {"gpus": options.get("gpus")}
+    brief = parse_flags(Brief, {key: given[key] for key in Brief.model_fields})
+    if not (brief.power or brief.budget or brief.gpus or brief.site_power):
+        raise InputError(
+            "there is no budget", field="--power", remedy="Give --power, --budget or --gpus."
+        )
+    if workers is not None and workers < 1:
+        raise InputError(
+            "is out of range", field="--workers", value=workers, remedy="Use 1 or more."
+        )
+    known = load_catalog(options.get("catalog"), options.get("calibration")).get(
+        System, system, "--system"
+    )
+    study, start, notes = _study(model, brief, known, tokens, options)
+    packed, folder = study.pack(), None if output is None else Path(output)
+    journal = Journal(packed, folder)
+    with sweeping(packed, journal, workers or min(8, os.cpu_count() or 1), dask) as sweep:
+        search = DesignSearch(study, known, start, sweep)
+        front = search.pareto()
+        marginals, scaling = (
+            (search.marginals(front[0]), search.scaling(front[0])) if sensitivity else ([], [])
+        )
+        designs = [_design(point, study, folder) for point in front]
+    notes += [f"{journal.resumed:,} finished tasks were taken from an interrupted sweep."] * bool(
+        journal.resumed
+    )
+    return Designs(
+        model=study.model.name,
+        tokens=study.settings.tokens or 0,
+        designs=designs,
+        clusters_covered=len(search.points),
+        clusters_simulated=sum(point.appraisal is not None for point in search.points),
+        rejected=dict(search.rejected.most_common()),
+        marginals=marginals,
+        scaling=scaling,
+        notes=tuple(notes),
+        points=search.points,
+    )
+
+
+def _settings(
+    model: Model, tokens: str | float | None, price: float | None = None
+) -> tuple[RunSettings, list[str]]:
+    usual = TOKENS_PER_PARAMETER * model.active_parameters
+    flags = {
+        "tokens": usual if tokens is None else tokens,
+        "gpu_hour_price": price,
+        "trials": TRIALS,
+    }
+    note = f"--tokens was not given, so it is {TOKENS_PER_PARAMETER} for each active parameter."
+    return parse_flags(RunSettings, flags), [note] * (tokens is None)
+
+
+def _study(
+    model: ModelLike,
+    brief: Brief,
+    system: System,
+    tokens: str | float | None,
+    options: Mapping[str, Any],
+) -> tuple[Study, int, list[str]]:
+    setup = load_setup(model, brief.system, {**options, "gpus": system.gpus_per_node})
+    settings, notes = _settings(setup.workload.model, tokens)
+    job = setup.workload.job.to_dict()
+    study = Study(
+        setup.workload.model,
+        job,
+        setup.choices,
+        brief,
+        settings,
+        setup.catalog,
+        setup.cluster.fabric.seed,
+    )
+    start = largest_size(study, system)
+    notes += [note for note in setup.notes if "--global-batch" not in note]
+    if options.get("global_batch") is None:
+        least = max(1, _USUAL_BATCH_TOKENS // job["seq_len"], start // 4)
+        job["global_batch"] = 1 << (least.bit_length() - 1)
+        notes.append(f"--global-batch was not given, so it is {job['global_batch']}.")
+    return study, start, notes
+
+
+def _design(point: Point, study: Study, folder: Path | None) -> Design:
+    found, name = point.appraisal or {}, point.cluster["name"]
+    if folder is not None:
+        stem = "".join(c if c.isalnum() or c == "-" else "_" for c in name)
+        write_tree(folder / f"{stem}.cluster.yaml", point.cluster)
+        layout, predicted = (
+            Layout.parse(found["plan"]["layout"]),
+            {"step_time_s": found["step_time_s"]},
+        )
+        write_plan(folder / f"{stem}.plan.yaml", study.setup(point.cluster), layout, predicted)
+    figures = {
+        key: found[key]
+        for key in ("gpus", "days_to_train", "goodput", "power_w", "cost_usd", "plan")
+    }
+    return Design(name=name, cluster=point.cluster, **figures)

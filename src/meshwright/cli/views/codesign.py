@@ -1,0 +1,92 @@
+"""`compare` and `design` as text."""
+
+from __future__ import annotations
+
+from meshwright.api.codesign import Comparison, Designs
+from meshwright.cli.views.text import heading, say, table
+from meshwright.cli.views.training import describe_layout
+from meshwright.units import POWER, TIME
+
+
+def _millions(dollars: float) -> str:
+    return f"{'-' * (dollars < 0)}${abs(dollars) / 1e6:,.{1 if abs(dollars) >= 1e6 else 3}f}M"
+
+
+def _days(days: float) -> str:
+    return f"{days:,.1f}" if abs(days) >= 10 else f"{days:.3g}"
+
+
+def show_comparison(result: Comparison) -> None:
+    say(f"{result.model}, trained on {result.tokens:.3g} tokens", "bold")
+    say(result.explanation)
+    say()
+    table(
+        ["<cluster", "GPUs", "step", "goodput", "days", "power", "to buy", "the run"],
+        (
+            (
+                one.name,
+                f"{one.plan.job.gpus:,}",
+                TIME.show(one.step_time_s),
+                f"{one.goodput:.1%}",
+                _days(one.days_to_train),
+                POWER.show(one.power_w["total"]),
+                _millions(one.cost_usd["total"]),
+                _millions(one.run_cost_usd),
+            )
+            for one in result.clusters
+        ),
+    )
+    for one in result.clusters:
+        heading(one.name)
+        say(describe_layout(one.plan.layout).replace("\n", ", "), indent=2)
+        say(f"Busiest: {one.bottleneck.link} ({one.bottleneck.utilization:.0%}).", indent=2)
+
+
+def show_designs(result: Designs) -> None:
+    say(f"{result.model}, trained on {result.tokens:.3g} tokens", "bold")
+    say(
+        f"{result.clusters_covered:,} clusters were sized and estimated, "
+        f"and {result.clusters_simulated:,} simulated."
+    )
+    heading("No other is faster, cheaper and lower in power at once")
+    table(
+        ["<design", "days", "cost", "power"],
+        (
+            (
+                one.name,
+                _days(one.days_to_train),
+                _millions(one.cost_usd["total"]),
+                POWER.show(one.power_w["total"]),
+            )
+            for one in result.designs
+        ),
+    )
+    if result.marginals:
+        heading("What more would buy the fastest")
+        rows = (
+            (m["change"], "-", "-", m["refused"])
+            if "refused" in m
+            else (
+                m["change"],
+                _days(m["days_saved"]),
+                _millions(m["added_cost_usd"]),
+                f"{m['added_power_w'] / 1e3:+,.0f} kW",
+            )
+            for m in result.marginals
+        )
+        table(["<change", "days saved", "cost", "power"], rows)
+    if result.scaling:
+        heading("The fastest at other sizes, with the same batch")
+        table(
+            ["GPUs", "days", "efficiency", "tiers", "another tier from"],
+            (
+                (
+                    f"{s['gpus']:,}",
+                    _days(s["days_to_train"]),
+                    f"{s['efficiency']:.0%}",
+                    s["tiers"],
+                    f"{s['next_tier_gpus']:,}" if s["next_tier_gpus"] else "-",
+                )
+                for s in result.scaling
+            ),
+        )

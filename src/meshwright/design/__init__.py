@@ -1,0 +1,1 @@
+"""Comparing clusters, and searching over them."""

@@ -1,0 +1,212 @@
+"""The work on one cluster. Tasks take and give plain values, which can travel and be saved."""
+
+from __future__ import annotations
+
+import functools
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from meshwright.catalog.store import Catalog
+from meshwright.cluster.assembly import TOPOLOGIES, Cluster
+from meshwright.cluster.document import MAX_GPUS
+from meshwright.cluster.loading import parse_cluster
+from meshwright.cluster.surveying import survey_cluster
+from meshwright.design.appraisal import appraise
+from meshwright.design.variants import Brief, ClusterFile
+from meshwright.documents.trees import Tree
+from meshwright.errors import InputError
+from meshwright.fabric.clos import Clos
+from meshwright.fabric.graph import Paths
+from meshwright.model.architecture import Model
+from meshwright.planner.search import search
+from meshwright.planner.space import Space
+from meshwright.program.job import Job
+from meshwright.program.layout import Choices
+from meshwright.program.partition import Partition
+from meshwright.program.plan_file import Setup, make_workload
+from meshwright.program.rules import complete_layout
+from meshwright.resilience.settings import RunSettings
+from meshwright.simulation.estimate import Estimator
+from meshwright.simulation.step import simulate_step
+
+Record = dict[str, Any]
+_LAYOUTS_KEPT = 3
+_FABRIC_CHOICES = ("order", "placement")
+
+
+@dataclass(frozen=True)
+class Study:
+    """What all tasks of one search share."""
+
+    model: Model
+    job: Record
+    fixed: Choices
+    brief: Brief
+    settings: RunSettings
+    catalog: Catalog
+    seed: int
+
+    def cluster(self, written: ClusterFile) -> Cluster:
+        return parse_cluster(Tree(written), self.catalog, self.seed)
+
+    def setup(self, written: ClusterFile) -> Setup:
+        cluster = self.cluster(written)
+        job = Job.parse(self.job | {"gpus": cluster.gpus})
+        return Setup(
+            make_workload(self.model, job, cluster, self.catalog), cluster, self.fixed, self.catalog
+        )
+
+    def pack(self) -> str:
+        documents = {
+            key: getattr(self, key).to_dict() for key in ("model", "fixed", "brief", "settings")
+        }
+        overlays = [tree.data for tree in self.catalog.overlays]
+        return json.dumps(
+            documents | {"job": self.job, "catalog": overlays, "seed": self.seed}, default=str
+        )
+
+
+@functools.lru_cache(maxsize=2)
+def _unpack(packed: str) -> Study:
+    data = json.loads(packed)
+    return Study(
+        Model.parse(data["model"]),
+        data["job"],
+        Choices.parse(data["fixed"]),
+        Brief.parse(data["brief"]),
+        RunSettings.parse(data["settings"]),
+        Catalog(Tree(overlay) for overlay in data["catalog"]),
+        data["seed"],
+    )
+
+
+def run_task(packed: str, name: str, arguments: Record) -> Record:
+    """A cluster that cannot be built, or cannot run the job, gives the reason as `refused`."""
+    try:
+        return TASKS[name](_unpack(packed), **arguments)
+    except InputError as error:
+        return {"refused": error.problem, "field": error.field, "remedy": error.remedy}
+
+
+def size(study: Study, cluster: ClusterFile, start: int, quantum: int, share: float) -> Record:
+    """The most GPUs, in steps of `quantum`, whose cluster stays within a share of the budget."""
+    brief, sites = study.brief, cluster.get("sites", {}).get("count", 1)
+    quantum = math.lcm(
+        quantum,
+        sites * study.cluster(cluster | {"gpus": sites * quantum}).parts.system.gpus_per_node,
+    )
+    gpus, too_many = _plannable(study, start * share, quantum) or quantum, MAX_GPUS + 1
+    fitting: Record = {}
+    while True:
+        built = survey_cluster(study.cluster(cluster | {"gpus": gpus}), study.catalog)
+        uses = (
+            (built.power["total"], brief.power),
+            (built.cost["total"], brief.budget),
+            (float(built.site_power.max()), brief.site_power),
+            (gpus, brief.gpus),
+        )
+        used = max(amount / (limit * share) for amount, limit in uses if limit)
+        if used <= 1:
+            fitting = {
+                "gpus": gpus,
+                "power_w": built.power["total"],
+                "cost_usd": built.cost["total"],
+            }
+        else:
+            too_many = gpus
+        gpus = _plannable(study, min(gpus / used + 1e-6, too_many - 1), quantum)
+        if gpus <= fitting.get("gpus", 0):
+            break
+    if not fitting:
+        raise InputError(
+            "not even the smallest size is within the budget", field="budget", remedy="Raise it."
+        )
+    return fitting
+
+
+def _plannable(study: Study, most: float, quantum: int) -> int:
+    """The largest multiple whose factors that the batch lacks make a short enough pipeline."""
+    batch, deepest = study.job["global_batch"], max(1, len(study.model.layers) // 8)
+    for gpus in range(int(most) // quantum * quantum, 0, -quantum):
+        left = gpus // math.gcd(gpus, batch)
+        if left // (left & -left) <= deepest:
+            return gpus
+    return 0
+
+
+def layouts(study: Study, cluster: ClusterFile) -> Record:
+    """The best few layouts from a whole search."""
+    setup = study.setup(cluster)
+    found = search(setup.workload, setup.cluster, study.fixed, _LAYOUTS_KEPT)
+    return {
+        "layouts": [one.layout.to_dict() for one in found.plans],
+        "step_time_s": found.plans[0].step_time_s,
+    }
+
+
+def estimate(study: Study, cluster: ClusterFile, candidates: list[Record]) -> Record:
+    """Seat each layout anew on this fabric, and keep the best."""
+    setup = study.setup(cluster)
+    space, estimator, timed = (
+        Space(setup.workload, setup.cluster, study.fixed),
+        Estimator(setup.cluster),
+        [],
+    )
+    for candidate in candidates:
+        choices = Choices.parse({k: v for k, v in candidate.items() if k not in _FABRIC_CHOICES})
+        base = Partition.of(setup.workload, complete_layout(setup.workload, choices))
+        for order in space.orders(base.layout):
+            for placement in space.placements():
+                seated = base.with_layout(order=order, placement=placement)
+                timed.append((estimator.seconds(seated), seated.layout))
+    seconds, layout = min(timed, key=lambda entry: entry[0])
+    return {"step_time_s": seconds, "layout": layout.to_dict()}
+
+
+def simulate(study: Study, cluster: ClusterFile, layout: Record | None = None) -> Record:
+    """The whole appraisal, of a layout or of the best one from a whole search."""
+    setup = study.setup(cluster)
+    if layout is None:
+        step = search(setup.workload, setup.cluster, study.fixed, 1).plans[0]
+    else:
+        partition = Partition.of(
+            setup.workload, complete_layout(setup.workload, Choices.parse(layout))
+        )
+        step = simulate_step(partition, setup.cluster)
+    return appraise(step, setup.cluster, study.catalog, study.settings).to_dict()
+
+
+def tiers(study: Study, cluster: ClusterFile) -> Record:
+    """The tiers of one site, and the fewest GPUs at which it needs another."""
+    sites = cluster.get("sites", {}).get("count", 1)
+    found = study.cluster(
+        {k: v for k, v in cluster.items() if k != "sites"} | {"gpus": cluster["gpus"] // sites}
+    )
+
+    def height(gpus: int) -> float:
+        try:
+            graph, _ = TOPOLOGIES[found.parts.topology](
+                found.parts, replace(found.fabric.hosts, gpus=gpus), Paths()
+            )
+        except InputError:
+            return math.inf
+        assert isinstance(graph, Clos)
+        return len(graph.tiers)
+
+    own, low, high = height(found.gpus), found.gpus, found.gpus
+    while high <= MAX_GPUS and height(high) == own:
+        low, high = high, 2 * high
+    if high > MAX_GPUS:
+        return {"tiers": own, "next_tier_gpus": None}
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if height(middle) == own else (low, middle)
+    return {"tiers": own, "next_tier_gpus": high * sites}
+
+
+TASKS: dict[str, Callable[..., Record]] = {
+    task.__name__: task for task in (size, layouts, estimate, simulate, tiers)
+}

@@ -1,0 +1,117 @@
+"""The clusters that a design search tries."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from meshwright.catalog.hardware import System
+from meshwright.cluster.document import MAX_GPUS
+from meshwright.documents.schema import Count, Document, Length, PortSpeed, Power, Ratio
+
+ClusterFile = dict[str, Any]
+
+_ETHERNET_SWITCHES = ("sn5600",)
+_QUEUE_PAIRS = 16
+"""As Meta runs RoCE for large models."""
+
+
+class Brief(Document):
+    """The budget, and the values to try for each part of a cluster."""
+
+    system: str
+    power: Annotated[Power, Field(gt=0)] | None = None
+    budget: float | None = Field(default=None, gt=0)
+    gpus: Annotated[Count, Field(le=MAX_GPUS)] | None = None
+    site_power: Annotated[Power, Field(gt=0)] | None = None
+    site_distance: Length = 100e3
+    site_link: PortSpeed = 51.2e12 / 8
+    sites: tuple[Annotated[Count, Field(le=32)], ...] = ()
+    topology: tuple[Literal["rail-optimized", "clos", "rail-only"], ...] = (
+        "rail-optimized",
+        "clos",
+        "rail-only",
+    )
+    transport: tuple[str, ...] = ("infiniband", "roce", "spectrum-x")
+    switch: tuple[str, ...] = ()
+    oversubscription: tuple[Ratio, ...] = (1.0, 2.0, 4.0)
+    planes: tuple[Count, ...] = (1, 2)
+    optics: tuple[Literal["pluggable", "cpo"], ...] = ("pluggable", "cpo")
+    domain: tuple[Count, ...] = ()
+    scale: tuple[Annotated[float, Field(gt=0, le=1)], ...] = (1.0, 0.5)
+    """Shares of the budget to spend."""
+
+
+def variants(brief: Brief, system: System) -> Iterator[ClusterFile]:
+    """Cluster files that lack only `gpus`."""
+    rack = system.domain > system.gpus_per_node and system.domain % (2 * system.gpus_per_node) == 0
+    domains = brief.domain or [system.domain, system.domain // 2][: 1 + rack]
+    needed = math.ceil(brief.power / brief.site_power) if brief.power and brief.site_power else 1
+    site_counts = brief.sites or sorted({1, min(32, needed), 2 if brief.site_power else 1})
+    for domain, sites, transport in itertools.product(domains, site_counts, brief.transport):
+        usual = (
+            dict.fromkeys((system.switch, "q3400"))
+            if transport == "infiniband"
+            else _ETHERNET_SWITCHES
+        )
+        for switch, topology, ratio, planes, optics in itertools.product(
+            brief.switch or usual,
+            brief.topology,
+            brief.oversubscription,
+            brief.planes,
+            brief.optics,
+        ):
+            fabric = {
+                "topology": topology,
+                "switch": switch,
+                "oversubscription": ratio,
+                "planes": planes,
+            }
+            fabric |= {"transport": transport, "optics": optics}
+            if transport == "roce":
+                fabric["queue_pairs"] = _QUEUE_PAIRS
+            words = [
+                topology,
+                switch,
+                transport,
+                f"{ratio:g}to1",
+                f"{planes}planes" * (planes > 1),
+                "cpo" * (optics == "cpo"),
+            ]
+            words += [f"domain{domain}" * (domain != system.domain), f"{sites}sites" * (sites > 1)]
+            cluster: ClusterFile = {
+                "version": 1,
+                "name": "-".join(filter(None, words)),
+                "system": brief.system,
+                "fabric": fabric,
+            }
+            if domain != system.domain:
+                cluster["system"] = {"base": brief.system, "scale_up_domain": domain}
+            if sites > 1:
+                written = brief.to_dict()
+                cluster["sites"] = {
+                    "count": sites,
+                    "distance": written["site_distance"],
+                    "link": written["site_link"],
+                }
+            yield cluster
+
+
+def improvements(cluster: ClusterFile, system: System) -> Iterator[tuple[str, ClusterFile]]:
+    """The cluster with twice as much of one resource."""
+    written = (
+        cluster["system"] if isinstance(cluster["system"], dict) else {"base": cluster["system"]}
+    )
+    faster = {"nic": f"{2 * system.nic!r} B/s", "host_link": f"{2 * system.host_link!r} B/s"}
+    yield "twice the NIC speed", cluster | {"system": written | faster}
+    if (ratio := cluster["fabric"]["oversubscription"]) > 1:
+        yield (
+            "twice the uplinks",
+            cluster | {"fabric": cluster["fabric"] | {"oversubscription": max(1.0, ratio / 2)}},
+        )
+    domain = 2 * written.get("scale_up_domain", system.domain)
+    yield "twice the scale-up domain", cluster | {"system": written | {"scale_up_domain": domain}}

@@ -1,0 +1,135 @@
+import itertools
+import json
+import os
+import signal
+import threading
+import time
+
+import pytest
+from helpers import cluster_file, small_model
+from typer.testing import CliRunner
+
+from meshwright import InputError, compare, describe_fabric, search_designs, simulate
+from meshwright.cli import app
+from meshwright.design import sweep
+
+JOB = {"global_batch": 64, "seq_len": 2048, "cp": 1, "tp": 1, "pp": 1, "micro_batch": 1, "zero": 1}
+BRIEF = {
+    "system": "dgx-h100",
+    "power": "110 kW",
+    "topology": ["rail-optimized", "rail-only"],
+    "transport": ["infiniband"],
+    "switch": ["qm8700"],
+    "oversubscription": [1, 4],
+    "planes": [1],
+    "optics": ["pluggable"],
+    "sensitivity": False,
+}
+
+
+def search(**changes):
+    return search_designs(small_model(), **JOB | BRIEF | {"workers": 1} | changes)
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("designs")
+    return search(output=folder), folder
+
+
+def test_designs_keep_to_the_budget_and_none_beats_another(found):
+    figures = [(d.days_to_train, d.cost_usd["total"], d.power_w["total"]) for d in found[0].designs]
+    assert len(figures) > 1
+    assert max(power for _, _, power in figures) <= 110e3
+    for first, second in itertools.permutations(figures, 2):
+        assert not all(a <= b for a, b in zip(first, second, strict=True))
+
+
+def test_every_design_repeats_from_its_own_files(found):
+    result, folder = found
+    for design in result.designs:
+        assert (
+            simulate(folder / f"{design.name}.plan.yaml").step_time_s == design.plan["step_time_s"]
+        )
+        assert describe_fabric(folder / f"{design.name}.cluster.yaml").cost_usd == design.cost_usd
+    assert not list(folder.glob("*.jsonl"))
+
+
+def test_an_interrupted_sweep_resumes(found, tmp_path, monkeypatch):
+    real, calls = sweep.run_task, []
+
+    def counted(*arguments):
+        calls.append(json.dumps(arguments[1:]))
+        if len(calls) == 7:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(sweep, "run_task", counted)
+    with pytest.raises(KeyboardInterrupt):
+        search(output=tmp_path)
+    assert search(output=tmp_path).designs == found[0].designs
+    assert len(calls) - len(set(calls)) == 1
+
+
+def test_local_processes_give_the_same_result(found, tmp_path):
+    assert search(workers=2, output=tmp_path).designs == found[0].designs
+
+
+def test_dask_gives_the_local_result_when_a_worker_is_killed(found, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        victim, killed = next(iter(cluster.workers.values())).pid, []
+
+        def kill_once_work_is_under_way():
+            deadline = time.monotonic() + 300
+            while time.monotonic() < deadline and not any(
+                p.stat().st_size for p in tmp_path.glob("*.jsonl")
+            ):
+                time.sleep(0.02)
+            killed.append(os.kill(victim, signal.SIGKILL))
+
+        threading.Thread(target=kill_once_work_is_under_way, daemon=True).start()
+        assert search(dask=cluster.scheduler_address, output=tmp_path).designs == found[0].designs
+    assert killed
+
+
+def test_more_of_each_resource_and_other_sizes(tmp_path):
+    result = search(
+        sensitivity=True, topology=["clos"], oversubscription=[4], scale=[1], output=tmp_path
+    )
+    faster_nic = result.marginals[0]
+    assert min(faster_nic["days_saved"], faster_nic["added_cost_usd"]) > 0
+    assert result.scaling[0]["efficiency"] == 1 > result.scaling[-1]["efficiency"]
+    assert result.scaling[0]["next_tier_gpus"] == 21  # 40 ports of 200 Gb/s take 20 NICs of 400
+
+
+@pytest.mark.parametrize(
+    "changes", [{"power": None}, {"power": "30"}, {"power": "1 W"}, {"system": "dgx"}]
+)
+def test_a_bad_brief_is_refused(changes, tmp_path):
+    with pytest.raises(InputError):
+        search(output=tmp_path, **changes)
+
+
+def test_compare_keeps_the_order_and_says_why():
+    thin = cluster_file(32, topology="clos", leaf_gpus=8, oversubscription=8) | {"name": "thin"}
+    full = cluster_file(32, topology="clos", leaf_gpus=8) | {"name": "full"}
+    result = compare(small_model(), [thin, full], gpu_hour_price=2, **JOB)
+    slow, fast = result.clusters
+    assert slow.days_to_train > fast.days_to_train
+    assert slow.cost_usd["total"] < fast.cost_usd["total"]
+    assert fast.run_cost_usd >= 2 * 32 * 24 * fast.days_to_train
+    assert result.explanation.startswith("thin takes")
+    assert "dp traffic" in result.explanation
+
+
+def test_compare_on_the_command_line():
+    arguments = ["compare", "gpt2", "dgx-a100", "dgx-h100", "--gpus", "2", "--global-batch", "4"]
+    clusters = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["clusters"]
+    assert clusters[0]["plan"]["step_time_s"] > clusters[1]["plan"]["step_time_s"]
+    assert max(map(len, CliRunner().invoke(app, arguments).stdout.splitlines())) <= 80
