@@ -125,7 +125,9 @@ class Clos(Graph):
 
     def border_switches_above(self, dst: int) -> Ints:
         width = self.tiers[-1].switches
-        return self.attachment.network[dst] * width + np.arange(self.attachment.lanes * width)
+        return np.asarray(
+            self.attachment.network[dst] * width + np.arange(self.attachment.lanes * width)
+        )
 
     def wiring(self) -> Wiring:
         nics = np.arange(self.endpoints)

@@ -129,7 +129,7 @@ class Dragonfly(Graph):
         )
 
     def next_hops(self, node: int, dst: int) -> Ints:
-        """Minimal hops. A detour needs state in the packet."""
+        """Minimal hops. The packet engine adds detours, which need state in the packet."""
         plan, switch = self.plan, node - self.endpoints
         target = dst // plan.nics_per_switch
         if switch < 0 or switch == target:
@@ -180,7 +180,8 @@ class Dragonfly(Graph):
             weights = table.reshape(-1, size)[team] * amount[:, None]
             row, place = np.nonzero(weights)
             ends = switch[row], switch[row] - switch[row] % size + place
-            hops.append(Hops(owner[row], *(ends if outward else ends[::-1]), weights[row, place]))
+            start, end = ends if outward else ends[::-1]
+            hops.append(Hops(owner[row], start, end, weights[row, place]))
         leaving = sent * sum_by(first, to_one * (1 - kept), len(group))[team]
         arriving = received * sum_by(second, from_one * (1 - kept), len(group))[team]
         return [

@@ -60,7 +60,7 @@ class DragonflyPlan:
         return np.array(self._global_switches) // self.size
 
     def local_link(self, start: Ints, end: Ints) -> Ints:
-        return start * (self.size - 1) + end - start - 1 + self.size * (end < start)
+        return np.asarray(start * (self.size - 1) + end - start - 1 + self.size * (end < start))
 
     def local_ends(self, links: Ints) -> tuple[Ints, Ints]:
         start, step = np.divmod(links, max(1, self.size - 1))

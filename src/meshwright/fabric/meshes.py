@@ -144,4 +144,4 @@ def _chip(group: Ints, board: Ints, port: Ints) -> Ints:
 
 def _clique(chips: int, size: int) -> Ints:
     chip = np.arange(chips)
-    return chip - chip % size + (chip + np.arange(1, size)[:, None]) % size
+    return np.asarray(chip - chip % size + (chip + np.arange(1, size)[:, None]) % size)

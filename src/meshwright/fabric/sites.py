@@ -132,7 +132,8 @@ class Sites(Graph):
         ones, ends = np.ones(len(far)), (home[far], root[far])
         parts += self._border(sets[far], endpoints[far], ones, upward)
         parts += self._windows(sets[far], endpoints[far], self.round_trips[ends])
-        return Loads.join([*parts, *self._chains(sets[far], *ends[:: 1 if upward else -1], ones)])
+        source, target = ends if upward else ends[::-1]
+        return Loads.join([*parts, *self._chains(sets[far], source, target, ones)])
 
     def wiring(self) -> Wiring:
         """Nodes are the endpoints, each site's switches, and then a border router for each site."""

@@ -21,7 +21,6 @@ AXIS_NAMES = "xyz"
 MAX_AXIS = 128
 _LISTED_MEMBERS = 24
 _PAIRS_AT_ONCE = 200_000
-_NEVER = 2**20
 
 
 class Torus(DirectDomains):
@@ -102,7 +101,7 @@ class Torus(DirectDomains):
         _, moves = self._shortest_moves((there - here)[None])
         axis = (moves != 0).argmax(axis=1)
         down = moves[np.arange(len(moves)), axis] < 0
-        return np.unique(2 * axis + down) * self.chips + node
+        return np.asarray(np.unique(2 * axis + down) * self.chips + node)
 
     def twisted_rings(self, axis: int) -> Ints | None:
         """A whole domain as a grid whose rows along `axis` follow the twist, and so are closed.
@@ -144,7 +143,7 @@ class Torus(DirectDomains):
             moves = np.where(self._short, moves, (moves + shift) % self._lengths)
         moves = moves + laps * self._lengths
         hops = np.abs(moves).sum(axis=2)
-        owner, choice = np.nonzero(hops == hops.min(axis=1, keepdims=True, initial=_NEVER))
+        owner, choice = np.nonzero(hops == hops.min(axis=1, keepdims=True))
         return owner, moves[owner, choice]
 
     def _set_loads(self, chips: Ints, sends: Floats, receives: Floats) -> Floats:
@@ -191,7 +190,7 @@ class Torus(DirectDomains):
     @cached_property
     def _crossings(self) -> list[Floats]:
         """For each axis, the share on [direction, source, link, target] within one line."""
-        tables = []
+        tables: list[Floats] = []
         for length, wraps, kind in zip(self.shape, self.wraps, self.kinds, strict=True):
             src, dst = np.divmod(np.arange(length**2), length)
             loads = Torus(length, (length,), [kind], [wraps]).route(

@@ -29,6 +29,7 @@ from meshwright.collectives.schedule import (
 )
 from meshwright.fabric.direct import DirectDomains, equal_rows
 from meshwright.fabric.fabric import Fabric
+from meshwright.fabric.links import Loads
 from meshwright.fabric.sites import Sites
 
 
@@ -88,7 +89,8 @@ class SiteExchange(Pattern):
             yield from self._inside_steps("all-gather")
 
     def route(self, fabric: Fabric, groups: Ints, connection: int) -> Routed:
-        loads, path = [], np.zeros((len(Routed._fields) - 1, len(groups)))
+        loads: list[Loads] = []
+        path = np.zeros((len(Routed._fields) - 1, len(groups)))
         for first, shape in self._placed():
             own = groups[:, first : first + shape.size]
             if shape.size > 1:
