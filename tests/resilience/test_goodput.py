@@ -36,9 +36,8 @@ def test_default_rates_are_consistent_with_llama_3():
     causes = found.interruptions_by_cause
     assert found.interruptions == pytest.approx(419, rel=0.02)
     assert {cause: causes[cause] for cause in LLAMA_3} == pytest.approx(LLAMA_3, rel=0.07)
-    assert causes["cable"] + causes["switch"] + causes["pluggable-optic"] == pytest.approx(
-        35, rel=0.05
-    )
+    network = ("cable", "switch", "pluggable-optic", "handling")
+    assert sum(causes[cause] for cause in network) == pytest.approx(35, rel=0.05)
     assert found.planned_interruptions == pytest.approx(47, rel=0.03)
 
 

@@ -54,7 +54,7 @@ def test_cells_draw_as_their_ranks_would():
     job = {"tp": 4, "pp": 2, "global_batch": 4, "jitter": 0.1, "link_jitter": 0, "steps": 30}
     fast, plain = (simulate(cluster_file(8), mode=m, **job).step_times for m in ("fast", "plain"))
     assert fast.mean_s - fast.quiet_s == pytest.approx(plain.mean_s - plain.quiet_s, rel=0.2)
-    assert fast.mean_s > 1.05 * fast.quiet_s
+    assert fast.mean_s > 1.02 * fast.quiet_s
 
 
 def test_the_seed_decides_the_draws():

@@ -118,10 +118,14 @@ def stranded(graph: Graph, health: Floats) -> Bools:
     return np.not_equal(after, largest[before])
 
 
+def only(loads: Loads, kept: Bools) -> Loads:
+    return Loads(loads.owner[kept], loads.link[kept], loads.weight[kept])
+
+
 def substituted(loads: Loads, dead: Bools, detour: Callable[[int], tuple[Ints, Floats]]) -> Loads:
     """Move what is on each dead link onto other links, in the shares that `detour` gives."""
     hit = dead[loads.link] & (loads.weight != 0)
-    kept = Loads(*(column[~dead[loads.link]] for column in loads))
+    kept = only(loads, ~dead[loads.link])
     if not hit.any():
         return kept
     broken, which = np.unique(loads.link[hit], return_inverse=True)

@@ -15,7 +15,7 @@ import numpy as np
 
 from meshwright.arrays import Bools, Floats, Hashes, Ints, mix
 from meshwright.fabric.clos import _DOWN, _DOWN_BUNDLE, _UP, _UP_BUNDLE, Clos
-from meshwright.fabric.damage import partitioned, slowed, substituted
+from meshwright.fabric.damage import only, partitioned, slowed, substituted
 from meshwright.fabric.links import LinkBlock, Links, Loads
 
 
@@ -89,7 +89,7 @@ class DamagedClos(Clos):
 
     def _whole_hops(self, node: int, dst: int) -> Ints:
         hops = self._intact.next_hops(node, dst)
-        return hops[np.array([self._leads(int(link), dst) for link in hops], dtype=bool)]
+        return np.array([link for link in hops if self._leads(int(link), dst)], dtype=np.int64)
 
     def _leads(self, link: int, dst: int) -> bool:
         head = int(self._heads[link])
@@ -127,14 +127,14 @@ class DamagedClos(Clos):
             yield _Level(group_row, capacity, leaf_row, reach)
 
     def _joined(self, src: Ints, dst: Ints, lane: int) -> Bools:
-        whole = ~self._dead[self._lane_link(src, lane, _UP)]
+        whole: Bools = ~self._dead[self._lane_link(src, lane, _UP)]
         whole &= ~self._dead[self._lane_link(dst, lane, _DOWN)]
         leaves = self._group(src, lane, 0), self._group(dst, lane, 0)
         for index, level in enumerate(self._levels):
             pairs = np.flatnonzero(self._group(src, lane, index) != self._group(dst, lane, index))
             first, second, which = _row_pairs(*(level.leaf_row[own[pairs]] for own in leaves))
             bits = np.packbits(level.reach, axis=1)
-            whole[pairs] &= (bits[first] & bits[second]).any(axis=1)[which]
+            whole[pairs] &= np.asarray((bits[first] & bits[second]).any(axis=1))[which]
         return whole
 
     def _rehashed(self, src: Ints, dst: Ints, lane: int, keys: Hashes) -> Iterator[Loads]:
@@ -142,13 +142,13 @@ class DamagedClos(Clos):
         loads = Loads.join(list(self._hashed_trunks(src, dst, lane, state)))
         broken = np.zeros(len(src), dtype=bool)
         broken[loads.owner[self._dead[loads.link]]] = True
-        yield Loads(*(column[~broken[loads.owner]] for column in loads))
+        yield only(loads, ~broken[loads.owner])
         pair, state = np.repeat(np.flatnonzero(broken), queue_pairs), state[broken].reshape(-1, 1)
         while len(pair):
             loads = Loads.join(list(self._hashed_trunks(src[pair], dst[pair], lane, state)))
             again = np.zeros(len(pair), dtype=bool)
             again[loads.owner[self._dead[loads.link]]] = True
-            placed = Loads(*(column[~again[loads.owner]] for column in loads))
+            placed = only(loads, ~again[loads.owner])
             yield placed.owned_by(pair, 1 / queue_pairs)
             pair, state = pair[again], mix(state[again], 1)
 

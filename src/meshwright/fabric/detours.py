@@ -10,7 +10,7 @@ import numpy as np
 
 from meshwright.arrays import Bools, Floats, Hashes, Ints
 from meshwright.fabric.clos import Clos
-from meshwright.fabric.damage import slowed
+from meshwright.fabric.damage import only, slowed
 from meshwright.fabric.damaged_clos import DamagedClos
 from meshwright.fabric.dragonfly import Dragonfly
 from meshwright.fabric.graph import Graph
@@ -94,7 +94,7 @@ class _Detours(Graph):
         dead = self._dead[loads.link]
         broken = np.unique(loads.owner[dead & (loads.weight > 0)])
         kept = ~dead & ~np.isin(loads.owner, broken)
-        return Loads(*(column[kept] for column in loads)), broken
+        return only(loads, kept), broken
 
     @functools.cached_property
     def _search(self) -> Searched:

@@ -93,4 +93,5 @@ def _forced_stages(workload: Workload, fixed: Choices, gpus: int) -> int:
 
 
 def _resized(workload: Workload, gpus: int) -> Workload:
-    return replace(workload, job=workload.job.model_copy(update={"gpus": gpus}))
+    job = workload.job.model_copy(update={"gpus": gpus})
+    return replace(workload, job=job, kernels=replace(workload.kernels, gpus=gpus))

@@ -24,7 +24,8 @@ from meshwright.simulation.step import Simulation
 DEFAULT_TRIALS = 1000
 MAX_EVENTS = 200_000_000
 _USUAL_EVENTS = 20_000_000
-_SWEEP_TRIALS = 200
+_SIDE_EVENTS, _SIDE_TRIALS = 500_000, 30
+"""Alternatives need only a mean, so they get the trials that hold this many events, or 30."""
 _LEAST_GOODPUT = 0.002
 """Below it, a run is taken never to end."""
 _KWH, _YEAR = 3.6e6, 365.25
@@ -56,10 +57,15 @@ class _Study:
         elif not settings.days:
             self.notes.append(f"--days was not given, so it is {DEFAULT_DAYS:g}.")
         self.trials = self._trials(self.days * DAY)
+        events = 1 + self.days * DAY * sum(hazard.rate for hazard in self.hazards)
+        self.side_trials = min(self.trials, max(_SIDE_TRIALS, int(_SIDE_EVENTS / events)))
 
     def result(self) -> Goodput:
         scene, step, regime = self.scene, self.scene.step, self.regime
-        runs = {policy: self._run(own, self.trials) for policy, own in self.regimes.items()}
+        runs = {
+            policy: self._run(own, self.trials if policy == self.policy else self.side_trials)
+            for policy, own in self.regimes.items()
+        }
         outcomes = {p: self._outcome(p, self.regimes[p], run) for p, run in runs.items()}
         run, chosen, rate = runs[self.policy], outcomes[self.policy], scene.exposure.rate(STOP)
         stops, (power, daily) = self._events(run, STOP), self._running_costs()
@@ -165,7 +171,7 @@ class _Study:
         policy = "rewire" if "rewire" in self.regimes else "spares"
         if policy not in self.regimes:
             return []
-        regime, trials = self.regimes[policy], min(self.trials, _SWEEP_TRIALS)
+        regime, trials = self.regimes[policy], self.side_trials
         advised = advised_spares(self.hazards, regime.unit_nodes)
         counts = sorted({round(advised * share) for share in (0.25, 0.5, 0.625, 0.75, 0.875, 1)})
         options = [regime._replace(spares=count) for count in counts if count]

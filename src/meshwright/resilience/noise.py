@@ -47,6 +47,7 @@ def simulate_varied(
         gpus = Seating.of(cluster, partition.grid, partition.layout.placement).gpus.ravel()
         suspects = named_suspects(cluster, gpus)
     if variation.gpu_spread:
+        partition = _with_equal_gpus(partition)
         slowdown = _unequal_gpus(fabric, variation.gpu_spread)
         worst = int(gpus[slowdown[gpus].argmax()])
         suspects.append(Suspect(Fault(gpu=worst, slowdown=max(1.0, float(slowdown[worst])))))
@@ -99,6 +100,13 @@ def _jittered(
         step_times=StepTimes(quiet.step_time_s, mean, percentiles, samples),
         timeline=step.timeline,
     )
+
+
+def _with_equal_gpus(partition: Partition) -> Partition:
+    """Kernel times allow for the catalog's spread, which drawn speeds replace."""
+    kernels = partition.workload.kernels
+    even = replace(kernels, accelerator=kernels.accelerator.model_copy(update={"speed_spread": 0}))
+    return Partition.of(replace(partition.workload, kernels=even), partition.layout)
 
 
 def _unequal_gpus(fabric: Fabric, spread: float) -> Floats:

@@ -27,7 +27,7 @@ LOSSES = (
 )
 """The first four are pauses that an event leaves owing."""
 _DETECTION, _RESTART, _MAINTENANCE, _NETWORK, _SAVING, _REDONE, _WAITING, _DROPPED, _DATA = range(9)
-_PAUSES = 4
+_PAUSES, _GUIDES = 4, 1024
 _WORK, _SAVED, _SNAPSHOT, _PHASE = range(4)
 
 
@@ -82,6 +82,8 @@ class Trials(NamedTuple):
 
 class _Hazards(NamedTuple):
     cumulative: Floats
+    guide: Ints
+    """The first hazard of each equal part of the total rate, from which to search."""
     effect: Ints
     detection: Floats
     repair: Floats
@@ -97,8 +99,10 @@ def run_trials(
     target: float = math.inf,
 ) -> Trials:
     """Each trial lasts `horizon` seconds, or until it has done `target` seconds of work."""
+    cumulative = np.cumsum([0.0, *(hazard.rate for hazard in hazards)])
     table = _Hazards(
-        np.cumsum([0.0, *(hazard.rate for hazard in hazards)]),
+        cumulative,
+        np.searchsorted(cumulative[1:-1], cumulative[-1] * np.arange(_GUIDES) / _GUIDES, "right"),
         np.array([hazard.effect for hazard in hazards], dtype=np.int64),
         np.array([hazard.detection for hazard in hazards], dtype=float),
         np.array([hazard.repair / regime.repair_skew for hazard in hazards], dtype=float),
@@ -151,11 +155,14 @@ def _run(
                     if regime.regroup < 0:
                         _resume(state, state[_WORK])
                 continue
-            draw, cause = np.random.random() * total, 0
-            while hazards.cumulative[cause + 1] <= draw and cause < len(hazards.effect) - 1:
+            draw = np.random.random()
+            cause = hazards.guide[int(draw * _GUIDES)]
+            while hazards.cumulative[cause + 1] <= draw * total and cause < len(hazards.effect) - 1:
                 cause += 1
             found.events[trial, cause] += 1
-            repair = hazards.repair[cause] * math.exp(spread * np.random.standard_normal())
+            repair = hazards.repair[cause]
+            if repair:
+                repair *= math.exp(spread * np.random.standard_normal())
             if hazards.effect[cause] == HIDDEN:
                 mended = max(mended, now + repair)
                 owed[_NETWORK] = max(owed[_NETWORK], regime.reroute)

@@ -37,7 +37,7 @@ class Jitter:
     seed: int
 
     def quantiles(self, ranks: int) -> Floats:
-        return np.maximum(_FASTEST, self.spread * _largest_normal(ranks))
+        return np.asarray(np.maximum(_FASTEST, self.spread * _largest_normal(ranks)))
 
     def factors(self, rank: int, actions: int) -> Floats:
         """One rank's own draws, for the plain simulation."""
