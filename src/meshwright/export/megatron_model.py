@@ -15,6 +15,7 @@ Arguments = dict[str, str | int | float | bool | None]
 
 def model_arguments(model: Model, seq_len: int) -> Arguments:
     mixer, last = model.layers[0].mixer, model.layers[-1].feed_forward
+    assert isinstance(mixer, Attention | LatentAttention) and isinstance(last, Mlp | Experts)
     dense = [p.feed_forward for p in model.distinct_layers if isinstance(p.feed_forward, Mlp)]
     clamped = last.gated and model.family == "gpt_oss"
     return {

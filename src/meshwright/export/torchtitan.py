@@ -6,6 +6,7 @@ from typing import Any
 
 from meshwright.export.launch import Launch, Written
 from meshwright.model.architecture import Model
+from meshwright.model.feed_forward import Mlp
 from meshwright.program.launchers import TORCHTITAN_SCHEDULES, torchtitan_flavor
 
 TARGET = "torchtitan 0.4.0"
@@ -203,6 +204,7 @@ def _model(launch: Launch, imports: set[str]) -> str:
 
 def _resized_llama(model: Model, seq_len: int, backend: str) -> str:
     layer = model.layers[0]
+    assert isinstance(layer.feed_forward, Mlp)
     return _RESIZED_LLAMA.format(
         base="1B" if model.tied_embeddings else "8B",
         seq_len=seq_len,

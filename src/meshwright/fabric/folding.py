@@ -43,7 +43,7 @@ class Ports:
     switch: Ints
 
     def link_of(self, endpoints: Ints, slots: Ints) -> Ints:
-        return self.link[self.start[endpoints] + slots]
+        return np.asarray(self.link[self.start[endpoints] + slots])
 
 
 @dataclass(frozen=True, eq=False)

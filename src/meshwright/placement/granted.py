@@ -54,7 +54,7 @@ def _carve(nodes: Ints, levels: list[Ints], size: int, needed: int) -> Ints:
     # The blocks go back into the nodes' order, which keeps neighbouring blocks together.
     first = places[np.arange(needed) // size * size]
     first[needed - needed % size :] = len(nodes)
-    return nodes[places[np.argsort(first, kind="stable")]]
+    return np.asarray(nodes[places[np.argsort(first, kind="stable")]])
 
 
 def _cuts(order: Ints, levels: list[Ints], size: int) -> int:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from meshwright.errors import InputError
 from meshwright.model.architecture import Model
-from meshwright.model.attention import Attention
+from meshwright.model.attention import Attention, LatentAttention
 from meshwright.model.feed_forward import Experts, Mlp
 from meshwright.program.job import Workload
 from meshwright.program.layout import AXES, Layout
@@ -81,6 +81,8 @@ def same_order(layout: Layout, order: str) -> bool:
 
 def torchtitan_flavor(model: Model) -> Flavor | None:
     last = model.layers[-1]
+    if not isinstance(last.feed_forward, Mlp | Experts):
+        return None
     experts = model.experts[-1].count if model.experts else 0
     shape = model.hidden, len(model.layers), model.vocabulary, last.mixer.heads
     flavor = _FLAVORS.get((*shape, last.mixer.kv_heads, last.feed_forward.width, experts))
@@ -126,7 +128,9 @@ def sends_overlap(workload: Workload, layout: Layout) -> bool:
 
 def _megatron_lacks(model: Model) -> str | None:
     layers, first = model.distinct_layers, model.layers[0].mixer
-    parts = [layer.feed_forward for layer in layers]
+    parts = [p for layer in layers if isinstance(p := layer.feed_forward, Mlp | Experts)]
+    if len(parts) < len(layers) or not isinstance(first, Attention | LatentAttention):
+        return "recurrent layers, or layers of one part"
     mixers = {tuple((layer.mixer.__dict__ | {"window": None}).values()) for layer in layers}
     windows = {getattr(layer.mixer, "window", None) for layer in layers} - {None}
     biases = {part.bias for part in parts}
@@ -217,11 +221,14 @@ def _is_llama(model: Model) -> bool:
     """Whether torchtitan's Llama is this model, but for its sizes."""
     layer = model.layers[0]
     mixer, mlp = layer.mixer, layer.feed_forward
+    if not isinstance(mixer, Attention):
+        return False
     head_dim = max(1, model.hidden // mixer.heads)
     return (
         len(model.distinct_layers) == 1
         and model.hidden % mixer.heads == 0
         and mixer == Attention(heads=mixer.heads, kv_heads=mixer.kv_heads, head_dim=head_dim)
+        and isinstance(mlp, Mlp)
         and mlp == Mlp(width=mlp.width)
         and (layer.norms, layer.parallel, model.norm, model.activation) == (2, False, "rms", "silu")
         and not (model.learned_positions or model.embedding_norm)

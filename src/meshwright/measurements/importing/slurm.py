@@ -58,7 +58,8 @@ def _lines(source: Source) -> Iterator[tuple[int, dict[str, str]]]:
             pieces[-1] = pieces[-1][:-1]
             continue
         text, pieces = "".join(pieces), []
-        pairs, place = {}, 0
+        pairs: dict[str, str] = {}
+        place = 0
         while place < len(text):
             match = _PAIR.match(text, place)
             if not match:

@@ -86,7 +86,7 @@ def survey_entries(entries: Entries, request: Request) -> tuple[dict[str, Any], 
         if homes[host][0] == name
     ]
     switch_links = sum(map(len, parents.values()))
-    facts = {
+    facts: dict[str, Any] = {
         "switches": len(entries.nodes) if entries.plugin == "tree" else 0,
         "hosts": len(homes),
         "links": switch_links + sum(map(len, homes.values())) if entries.plugin == "tree" else 0,

@@ -76,8 +76,8 @@ def survey_subnet(
         raise source.error("shows no host on a switch", "file", remedy)
     facts = _facts(subnet, names)
     if "unstated" in facts["rates"]:
-        speed = PORT_SPEED.show(system.nic)
-        survey.assumptions.append(f"Cables without a rate run at the system's {speed}.")
+        shown = PORT_SPEED.show(system.nic)
+        survey.assumptions.append(f"Cables without a rate run at the system's {shown}.")
     switches = sorted(names.values(), key=natural_order)
     level, part = _levels_and_parts(switches, adapters, trunks)
     main = usual(part[adapter.switch] for adapter in adapters)
@@ -191,7 +191,7 @@ def _missing_uplinks(trunks: list[Trunk], level: dict[str, int]) -> list[Finding
 
 
 def _slow_trunks(trunks: list[Trunk], level: dict[str, int]) -> list[Finding]:
-    speeds = defaultdict(list)
+    speeds: dict[int, list[float]] = defaultdict(list)
     for trunk in trunks:
         speeds[level[trunk.switch]] += [trunk.speed or 0.0] * trunk.cables
     expected = {height: usual(own) for height, own in speeds.items()}
