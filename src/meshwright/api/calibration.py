@@ -79,7 +79,7 @@ def calibrate(
     if len({(point.setup, point.size) for point in points}) < _FEWEST_POINTS:
         remedy = "Sweep the sizes, as in `all_reduce_perf -b 8 -e 8G -f 2`."
         raise InputError(f"has fewer than {_FEWEST_POINTS} sizes", field="FILE", remedy=remedy)
-    network = calibrate_network(points, Testbed(known, found), seed)
+    network = calibrate_network(points, Testbed(known, found))
     if output is not None:
         write_tree(output, network.catalog)
     written = None if output is None else os.fspath(output)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from meshwright.documents.schema import Bandwidth, Document, Efficiency, Fraction, Seconds
+from meshwright.documents.schema import Bandwidth, Document, Efficiency, Fraction, Seconds, Size
 
 
 class Protocol(Document):
@@ -50,5 +50,9 @@ class Library(Document):
     """A member's copy of its own block, over the time to send as much on a scale-up link."""
     hop_scale: Annotated[float, Field(gt=0, le=100)] = 1.0
     """This generation's scale-up hop over the protocols' `local_hop`."""
+    eager_size: Size = 2048
+    """The largest message that a NIC sends without first asking the receiver."""
+    rendezvous_scale: Annotated[float, Field(ge=1, le=100)] = 1.0
+    """A larger message's network hop over a smaller one's. 1 where all sizes go alike."""
     fan_in_cost: Fraction = 0.0
     """What a switch's sum takes longer for each doubling of a domain's members past eight."""

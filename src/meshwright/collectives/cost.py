@@ -30,6 +30,8 @@ class Geometry(NamedTuple):
     """The equal rounds into which a transfer falls. Only one of them waits for a fill."""
     levels: Floats
     """Of a tree between domains, each of which a slice must fill; otherwise 1."""
+    messages: Floats
+    """The buffer over what one hop carries of it."""
     peers: Floats
     own_block: Floats
     """The bytes that a member copies to itself, for each that it sends."""
@@ -57,6 +59,8 @@ class Figures(NamedTuple):
     launch: Floats
     copy_cost: Floats
     hop_scale: Floats
+    eager_size: Floats
+    rendezvous_scale: Floats
     fan_in_cost: Floats
 
 
@@ -65,6 +69,9 @@ class Cost(NamedTuple):
 
     fixed: Floats
     hops: Floats
+    eager_size: Floats
+    """Past this size of buffer, the hops take `rendezvous` longer."""
+    rendezvous: Floats
     local: Floats
     network: Floats
     serial: Floats
@@ -82,11 +89,14 @@ class Cost(NamedTuple):
         local_hop = np.maximum(
             figures.local_hop * figures.hop_scale, figures.network_post * (network > 0)
         )
+        network_hops = figures.network_hop * geometry.network_hops
         return cls(
             fixed=(figures.launch + figures.base) * geometry.stages + geometry.wire,
             hops=local_hop * geometry.local_hops
-            + figures.network_hop * geometry.network_hops
+            + network_hops
             + figures.network_peer * geometry.peers,
+            eager_size=figures.eager_size * geometry.messages,
+            rendezvous=(figures.rendezvous_scale - 1) * network_hops,
             local=local,
             network=network,
             serial=geometry.serial * np.minimum(local, network),
@@ -106,10 +116,11 @@ class Cost(NamedTuple):
         network = self.network * size + self.network_fill * root
         return np.asarray(np.maximum(local, network) + self.serial * size)
 
-    def seconds(self, transfer: Floats) -> Floats:
+    def seconds(self, size: float | Floats, transfer: Floats) -> Floats:
         """The whole time. Slices in flight hide hops, so the two combine as a p-norm."""
-        longer = np.maximum(transfer, self.hops) + 1e-300
-        ratio = np.minimum(transfer, self.hops) / longer
+        hops = self.hops + self.rendezvous * (size > self.eager_size)
+        longer = np.maximum(transfer, hops) + 1e-300
+        ratio = np.minimum(transfer, hops) / longer
         return np.asarray(self.fixed + longer * (1 + ratio**self.power) ** (1 / self.power))
 
 

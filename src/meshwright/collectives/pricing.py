@@ -98,7 +98,7 @@ class Pricer:
 
     def _fastest(self, size: float) -> tuple[Option, Floats, Floats]:
         transfer = self._costs.transfer(size)
-        seconds = self._costs.seconds(transfer)
+        seconds = self._costs.seconds(size, transfer)
         index = seconds.max(axis=1).argmin()
         return self.options[index], transfer[index], seconds[index]
 
@@ -109,7 +109,7 @@ class Pricer:
             option = next((o for o in routed if o.protocol == option.protocol), routed[0])
             cost = Cost.of(option.geometry, option.figures)
             transfer = cost.transfer(size)
-            seconds = cost.seconds(transfer)
+            seconds = cost.seconds(size, transfer)
         efficiency = (
             float(option.figures.local_efficiency) * option.switch_share,
             float(option.figures.network_efficiency),
@@ -151,6 +151,7 @@ class Pricer:
             peers //= self._members  # an expert dispatcher posts once for each domain
         rounds = collective.bus_factor(ranks) * ranks if algorithm.family == "ring" else 1
         is_tree = algorithm.family in ("tree", "switch")
+        in_blocks = not is_tree and collective.kind in (*_COPY_OWN_BLOCK, "all-reduce")
         return Geometry(
             local=local,
             network=network,
@@ -161,6 +162,7 @@ class Pricer:
             wire=footprint.wire,
             rounds=rounds * ones,
             levels=np.maximum(footprint.network_hops / 2 * is_tree, 1),
+            messages=(ranks if in_blocks else 1) * ones,
             peers=peers * spans * ones,
             own_block=(collective.kind in _COPY_OWN_BLOCK) / max(ranks - 1, 1) * ones,
             bus_bytes=collective.bus_factor(ranks) * spans * ones,

@@ -22,6 +22,7 @@ _LOCAL = ("launch", "hop_scale", "scale_up_efficiency", "scale_up_reduction_effi
 _BULK, _BULK_STIFFNESS = 0.9, 10.0
 """A tree without flags sends as a ring does, so a slow one is first blamed on its branching."""
 _MOVED = 0.01
+_SAME_ERROR = 0.001
 _LEAST_EFFICIENCY, _MOST_EFFICIENCY = 0.02, 0.99
 _SUSPECT_EFFICIENCY = 0.6
 _TOO_FAST = 1.1
@@ -73,9 +74,7 @@ class NetworkCalibration(Result):
     catalog: dict[str, Any] = field(metadata=DETAIL, repr=False)
 
 
-def calibrate_network(
-    points: Sequence[Point], testbed: Testbed, seed: int = 0
-) -> NetworkCalibration:
+def calibrate_network(points: Sequence[Point], testbed: Testbed) -> NetworkCalibration:
     parts = testbed.cluster(points[0].setup).parts
     parameters = list(_parameters(parts))
     problem = Problem(testbed, points, parameters)
@@ -90,7 +89,7 @@ def calibrate_network(
         # Only tests inside a domain may move its figures, or these would absorb the network's.
         values, weights = start, chosen * (1.0 + large)
         for free, own in ((local, ~problem.spans), (~local, problem.spans)):
-            values = problem.search(values, free & problem.seen, weights * own, _PULL, seed)
+            values = problem.refit(values, free & problem.seen, weights * own, _PULL)
         return np.where(abs(values / start - 1) > _MOVED, values, start)
 
     values = fit(np.ones(len(points), dtype=bool))
@@ -106,7 +105,7 @@ def calibrate_network(
         large_errors=_medians(ratios[:, large]) if large.any() else None,
         sweeps=[_sweep(points, sweep == index, ratios) for index in range(len(setups))],
         figures=[ChangedFigure(p.name, p.written(p.start), p.written(v)) for p, v in moved.items()],
-        warnings=tuple(_warnings(points, problem, moved, ratios[2])),
+        warnings=tuple(_warnings(points, problem, moved, ratios)),
         catalog=overlay(testbed, list(moved), np.array(list(moved.values())), entries, source),
     )
 
@@ -118,6 +117,7 @@ def _parameters(parts: Parts) -> Iterator[Parameter]:
     if library.launch:
         yield _scaled("launch", library.launch, 20)
     yield _scaled("hop_scale", library.hop_scale, 4)
+    yield Parameter("rendezvous_scale", library.rendezvous_scale, 1, 100)
     for family in ("ring", "tree", "switch_tree", "direct"):
         for name, protocol in (getattr(library, family) or {}).items():
             path = f"{family}.{name}"
@@ -176,11 +176,13 @@ def _warnings(
 ) -> Iterator[str]:
     spans, large = problem.spans, np.array([point.size >= LARGE for point in points])
     kinds = {point.setup.collective for point, own in zip(points, spans, strict=True) if own}
+    if (errors := _medians(ratios)).held_out > errors.before + _SAME_ERROR:
+        yield "The fit predicts held-out tests no better than the figures that it started from."
     if not spans.any():
         yield "No test leaves a scale-up domain, so the network between nodes is not fitted."
     elif not (spans & large).any():
         yield "No test across nodes reaches 256 MiB, so the network's bandwidth is barely seen."
-    elif np.median(ratios[spans & large]) > _TOO_FAST:
+    elif np.median(ratios[2, spans & large]) > _TOO_FAST:
         yield (
             "Large messages ran faster than this cluster's links allow under any algorithm. Check "
             "system.nic, nics_per_node, scale_up_domain and fabric.in_network_reduction."

@@ -23,7 +23,7 @@ _LINK_FIGURES = {
     "scale_up_reduction_efficiency": "systems",
 }
 _TIMES = ("base", "launch", "_hop", "_fill", "_post", "_peer")
-_ATTEMPTS = 4
+_FIRST_NOISE = 0.4
 _NOISE = 0.05
 """Errors well past this count for less, so that a stall or a warm-up row cannot drag a figure."""
 
@@ -115,33 +115,23 @@ class Problem:
                 figures[name] = np.where(mask, value, figures[name])
         cost = Cost.of(self._geometry._replace(**geometry), self._figures._replace(**figures))
         cost = take(cost, self._option)
-        seconds = cost.seconds(cost.transfer(self._size))
+        seconds = cost.seconds(self._size, cost.transfer(self._size))
         return np.asarray(np.minimum.reduceat(seconds, self._first) / self._measured)
 
     def solve(self, weights: Floats, pull: float) -> Floats:
         """The values that fit best. `pull` is how many points' worth holds each to its start."""
         everything = np.ones(len(self.parameters), dtype=bool)
-        return self._descend(self.start, everything, weights, pull, _NOISE)[1]
+        return self._descend(self.start, everything, weights, pull, _NOISE)
 
-    def search(
-        self, values: Floats, free: Bools, weights: Floats, pull: float, seed: int
-    ) -> Floats:
-        """Refit the `free` values, which may be far off.
-
-        Which protocol explains which sizes is a choice that descent seldom undoes, so it starts
-        from several places. From each, all errors count in full at first.
-        """
-        rng, found = np.random.default_rng(seed), []
-        for attempt in range(_ATTEMPTS if free.any() and weights.any() else 0):
-            guess = values * np.exp(rng.normal(size=len(values)) * free * (attempt > 0))
-            for noise in (0.4, _NOISE):
-                loss, guess = self._descend(guess, free, weights, pull * _NOISE / noise, noise)
-            found.append((loss, guess))
-        return min(found, key=lambda pair: pair[0], default=(0.0, values))[1]
+    def refit(self, values: Floats, free: Bools, weights: Floats, pull: float) -> Floats:
+        """Fit only the `free` values. They may be far off, so at first all errors count in full."""
+        for noise in (_FIRST_NOISE, _NOISE) if free.any() and weights.any() else ():
+            values = self._descend(values, free, weights, pull * _NOISE / noise, noise)
+        return values
 
     def _descend(
         self, guess: Floats, free: Bools, weights: Floats, pull: float, noise: float
-    ) -> tuple[float, Floats]:
+    ) -> Floats:
         limits = np.log([[p.least, p.start, p.most] for p in self.parameters])
         (least, start, most), used, values = limits[free].T, weights > 0, guess.copy()
         hold = np.sqrt([pull * parameter.stiffness for parameter in self.parameters])[free]
@@ -155,7 +145,7 @@ class Problem:
         first = np.clip(np.log(guess[free]), least, most)
         found = least_squares(residuals, first, bounds=(least, most), ftol=1e-4, max_nfev=60)
         values[free] = np.exp(found.x)
-        return float(found.cost), values
+        return values
 
 
 def overlay(

@@ -77,7 +77,8 @@ def read_row(text: str, line: int) -> Row | None:
 
 def read_timings(words: list[str], size: int) -> tuple[Timing, ...]:
     """Other columns may lie between them, such as the spread over iterations."""
-    found, place = [], 0
+    found: list[Timing] = []
+    place = 0
     while place < len(words) and len(found) < 2:
         if timing := _timing(words[place : place + 4], size):
             found.append(timing)
