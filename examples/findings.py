@@ -40,15 +40,13 @@ def wide_experts_need_links():
 
 def boardfly_decodes_sooner_than_a_torus():
     """Seconds for a token, on the same chips and links."""
-    job = {"weights": "fp8", "tp": 1, "pp": 1, "ep": 256, "batch": 1}
+    job = {"weights": "fp8", "tp": 1, "pp": 1, "ep": 896, "batch": 1}
     fabrics = {
         "boardfly": {"topology": "boardfly"},
         "torus": {"topology": "torus", "shape": [8, 8, 16]},
     }
     return {
-        name: meshwright.plan_inference(
-            "deepseek-v3", cluster(1024, "tpu-8i", **fabric), **job
-        ).tpot_s
+        name: meshwright.plan_inference("kimi-k3", cluster(1024, "tpu-8i", **fabric), **job).tpot_s
         for name, fabric in fabrics.items()
     }
 

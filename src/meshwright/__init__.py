@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from meshwright.api.calibration import calibrate
     from meshwright.api.codesign import compare, search_designs
     from meshwright.api.collectives import time_collective
+    from meshwright.api.diagnosis import diagnose
     from meshwright.api.exporting import export_plan
     from meshwright.api.facility import describe_fabric
     from meshwright.api.flows import simulate_traffic
@@ -40,6 +41,7 @@ _HOMES = {
     "load_model": "lookup",
     "compare": "codesign",
     "search_designs": "codesign",
+    "diagnose": "diagnosis",
     "plan": "training",
     "plan_inference": "serving",
     "run": "running",
@@ -58,6 +60,7 @@ __all__ = [
     "compare",
     "derive_transports",
     "describe_fabric",
+    "diagnose",
     "estimate_goodput",
     "export_plan",
     "fit_profiles",

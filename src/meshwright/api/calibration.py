@@ -11,12 +11,17 @@ from meshwright.api.measuring import DeviceCalibration, measure_device
 from meshwright.catalog.hardware import System
 from meshwright.catalog.store import Catalog
 from meshwright.cluster.loading import ClusterLike, find_cluster
-from meshwright.documents.files import PathLike, read_text, refuse_overwriting
+from meshwright.documents.files import PathLike, is_file, read_text, refuse_overwriting
 from meshwright.documents.trees import write_tree
 from meshwright.errors import InputError
 from meshwright.measurements.importing.formats import Source
 from meshwright.measurements.network_calibration import NetworkCalibration, calibrate_network
 from meshwright.measurements.network_evidence import Evidence
+from meshwright.measurements.step_calibration import (
+    SoftwareCalibration,
+    calibrate_software,
+    is_step_table,
+)
 from meshwright.measurements.sweeps import Point, Testbed, seats
 from meshwright.results import Result
 
@@ -33,6 +38,7 @@ class Calibration(Result):
     output: str | None
     notes: tuple[str, ...]
     device: DeviceCalibration | None = None
+    software: SoftwareCalibration | None = None
 
 
 def calibrate(
@@ -50,6 +56,7 @@ def calibrate(
 
     `output` gets a file for `calibration`. `series` is a shell pattern that picks rows of a table.
     With `measure` it times the local device instead, and `cluster` names the new catalog entry.
+    A table of `plan` and `step_time_s` fits the software profile, and needs no cluster.
     Raises InputError.
     """
     paths = [files] if isinstance(files, str | os.PathLike) else list(files or ())
@@ -67,6 +74,13 @@ def calibrate(
         )
     if cluster is None:
         raise InputError("is missing", field="CLUSTER", remedy="Name one, or use --measure.")
+    given = [os.fspath(p) for p in (cluster, *paths) if not isinstance(p, Mapping) and is_file(p)]
+    if steps := [path for path in given if is_step_table(path)]:
+        if any(os.fspath(path) not in steps for path in paths):
+            remedy = "Fit the network first, and give its file here with --calibration."
+            raise InputError("mixes steps with other measurements", field="FILE", remedy=remedy)
+        refuse_overwriting(output, given)
+        return _from_steps(steps, load_catalog(catalog, calibration), output)
     if not paths:
         remedy = "Name nccl-tests logs, or a table of collectives."
         raise InputError("is missing", field="FILE", remedy=remedy)
@@ -84,6 +98,14 @@ def calibrate(
         write_tree(output, network.catalog)
     written = None if output is None else os.fspath(output)
     return Calibration(found.name, network, evidence.left_out, written, tuple(evidence.notes))
+
+
+def _from_steps(tables: list[str], catalog: Catalog, output: PathLike | None) -> Calibration:
+    software = calibrate_software(tables, catalog)
+    if output is not None:
+        write_tree(output, software.catalog)
+    written = None if output is None else os.fspath(output)
+    return Calibration("each plan's own", None, (), written, (), software=software)
 
 
 def _gpus_for(cluster: ClusterLike, catalog: Catalog, points: Sequence[Point]) -> int | None:

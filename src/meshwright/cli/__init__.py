@@ -15,6 +15,7 @@ import typer
 from meshwright.cli import (
     calibration,
     codesign,
+    diagnosis,
     exporting,
     facility,
     importing,
@@ -43,6 +44,7 @@ for command in (
     exporting.export,
     resilience.goodput,
     resilience.failures,
+    diagnosis.diagnose,
     serving.inference,
     codesign.compare,
     codesign.design,

@@ -16,7 +16,7 @@ def calibrate(
     ] = None,
     files: Annotated[
         list[str] | None,
-        Argument(metavar="FILE...", help="nccl-tests logs, or tables of collectives."),
+        Argument(metavar="FILE...", help="nccl-tests logs, or tables of collectives or steps."),
     ] = None,
     output: Output = None,
     series: Annotated[

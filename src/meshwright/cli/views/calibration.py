@@ -13,6 +13,13 @@ def show_calibration(result: Calibration) -> None:
         show_device(result.device)
     if result.network:
         _show_network(result.cluster, result.network)
+    if software := result.software:
+        say(f"{software.software}: fitted to {software.steps} measured steps", "bold")
+        say(
+            f"The mean error goes from {software.error_before:.1%} to "
+            f"{software.held_out_error:.1%}, with each step held out of the fit in turn."
+        )
+        table(["<figure", "value"], software.figures.items())
     say_list("Left out", result.left_out)
     say()
     if result.output:

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from meshwright.arrays import Ints
+from meshwright.arrays import Ints, ceil_div
 from meshwright.collectives.schedule import (
     EdgePattern,
     Edges,
@@ -21,6 +21,7 @@ from meshwright.collectives.schedule import (
 from meshwright.fabric.all_to_all import all_to_all_loads
 from meshwright.fabric.fabric import Fabric
 
+_FARTHEST_SAMPLE = 1024
 _WHOLE = Fraction(0), Fraction(1)
 
 
@@ -105,6 +106,10 @@ class AllToAll(Pattern):
     def route(self, fabric: Fabric, groups: Ints, connection: int) -> Routed:
         count, remote = len(groups), float(self.shape.domains > 1)
         loads = all_to_all_loads(fabric, groups, self.remote_share)
-        wire = fabric.delays(fabric.route(groups.min(axis=1), groups.max(axis=1)), count)
+        # On a torus the last member is next to the first, so the farthest must be looked for.
+        ordered = np.sort(groups, axis=1)
+        others = ordered[:, : 0 : -ceil_div(self.shape.size, _FARTHEST_SAMPLE)]
+        routes = fabric.route(np.repeat(ordered[:, 0], others.shape[1]), others.ravel())
+        wire = fabric.delays(routes, others.size).reshape(count, -1).max(axis=1)
         scaled = loads.owned_by(np.arange(count), 1 / self.shape.size)
         return Routed([scaled], np.full(count, 1 - remote), np.full(count, remote), wire)

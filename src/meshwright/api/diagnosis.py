@@ -1,0 +1,112 @@
+"""`diagnose`."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Unpack
+
+from meshwright.api.inputs import Files
+from meshwright.api.setup import JobOptions, load_setup
+from meshwright.documents.files import PathLike, read_text
+from meshwright.errors import InputError
+from meshwright.measurements.diagnosis.pairs import slow_hosts
+from meshwright.measurements.diagnosis.ranking import Cause, Inquiry, telling_points
+from meshwright.measurements.diagnosis.suspects import HEALTHY
+from meshwright.measurements.diagnosis.training_logs import seconds_at, step_seconds
+from meshwright.measurements.importing.formats import Source
+from meshwright.measurements.importing.nccl_sections import looks_like_a_log
+from meshwright.measurements.importing.nccl_tests import read_logs
+from meshwright.measurements.network_evidence import Evidence
+from meshwright.program.job import Job
+from meshwright.program.partition import Partition
+from meshwright.program.rules import complete_layout
+from meshwright.results import Result
+from meshwright.simulation.error_range import ErrorRange
+from meshwright.simulation.step import simulate_step
+from meshwright.units import TIME
+
+_UNEXPLAINED = 1.3
+
+
+@dataclass(frozen=True)
+class Diagnosis(Result):
+    expected_s: float
+    error_range: ErrorRange
+    measured_s: float
+    healthy: bool
+    causes: list[Cause]
+    """The likeliest first; empty for a healthy job."""
+    slow_hosts: dict[str, float]
+    """Each with its share of the usual bandwidth, from tests on pairs of hosts."""
+    next_measurement: str | None
+    notes: tuple[str, ...]
+
+
+def diagnose(
+    plan: PathLike,
+    files: Files = None,
+    *,
+    step_time: str | float | None = None,
+    tokens_per_s_per_gpu: float | None = None,
+    **options: Unpack[JobOptions],
+) -> Diagnosis:
+    """Compare a job with its plan, and rank the causes that would explain the gap.
+
+    `files` are a Megatron or torchtitan log, and any nccl-tests logs from the job's nodes.
+    """
+    setup = load_setup(plan, None, options)
+    paths = [files] if isinstance(files, str | os.PathLike) else list(files or ())
+    sources = [Source(os.fspath(path), read_text(path)) for path in paths]
+    tests = [source for source in sources if looks_like_a_log(source.text)]
+    logs = [source for source in sources if source not in tests]
+    measured = _measured(setup.workload.job, logs, step_time, tokens_per_s_per_gpu)
+    evidence = Evidence(tests, setup.catalog, None)
+    points = telling_points(evidence.points_on(setup.cluster)) if tests else []
+    if too_wide := [
+        point.setup.ranks for point in points if point.setup.ranks > setup.cluster.gpus
+    ]:
+        remedy = "Give tests from this cluster, or a plan for the cluster that they ran on."
+        raise InputError(
+            "are more than the plan's cluster has", field="ranks", value=too_wide[0], remedy=remedy
+        )
+    slow = slow_hosts([table for table in read_logs(tests)[0] if table.usable]) if tests else {}
+    layout = complete_layout(setup.workload, setup.choices)
+    expected = simulate_step(Partition.of(setup.workload, layout), setup.cluster)
+    inquiry = Inquiry(setup, expected, min(slow.values(), default=None))
+    ranked = inquiry.rank(measured, points)
+    late = measured > expected.error_range.high_s
+    healthy = ranked[0].cause == HEALTHY and not late
+    causes = [] if healthy else [cause for cause in ranked if cause.cause != HEALTHY]
+    notes = [*evidence.notes, *(f"Left out {reason}" for reason in evidence.left_out)]
+    if measured < expected.error_range.low_s:
+        notes.append("The job is faster than expected. Check that the plan is the one that it ran.")
+    if causes and abs(math.log(measured / causes[0].step_time_s)) > math.log(_UNEXPLAINED):
+        notes.append("No single cause gives the measured time: there may be several, or another.")
+    advice = inquiry.next_measurement(causes) if causes else None
+    return Diagnosis(
+        expected.step_time_s,
+        expected.error_range,
+        measured,
+        healthy,
+        causes,
+        slow,
+        advice,
+        tuple(notes),
+    )
+
+
+def _measured(
+    job: Job, logs: list[Source], step_time: str | float | None, rate: float | None
+) -> float:
+    times = [step_seconds(log.file, log.text, job) for log in logs]
+    if step_time is not None:
+        text = str(step_time).strip()
+        times.append(TIME.parse(f"{text} s" if text[-1:].isdigit() else text, "--step-time"))
+    if rate is not None:
+        times.append(seconds_at(rate, job) if rate > 0 else 0.0)
+    if len(times) != 1 or not 0 < times[0] < math.inf:
+        remedy = "Give one of a training log, --step-time and --tokens-per-s-per-gpu."
+        raise InputError("needs one measurement above zero", field="--step-time", remedy=remedy)
+    return times[0]

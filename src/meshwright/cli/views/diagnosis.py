@@ -1,0 +1,31 @@
+"""`diagnose` as text."""
+
+from __future__ import annotations
+
+from meshwright.api.diagnosis import Diagnosis
+from meshwright.cli.views.text import heading, say, table
+from meshwright.units import TIME
+
+
+def show_diagnosis(result: Diagnosis) -> None:
+    low, high = TIME.show(result.error_range.low_s), TIME.show(result.error_range.high_s)
+    say(f"Measured {TIME.show(result.measured_s)} a step", "bold")
+    say(f"Expected {TIME.show(result.expected_s)} ({low} to {high})")
+    if result.slow_hosts:
+        heading("Hosts that are slow with every partner")
+        rows = ((host, f"{share:.0%} of the usual") for host, share in result.slow_hosts.items())
+        table(["<", "<"], rows, header=False)
+    if result.healthy:
+        heading("Nothing is wrong that the step time can show.")
+        return
+    heading("Causes that would explain it")
+    table(
+        ["<cause", "odds", "step", "<as simulated"],
+        (
+            (c.cause, f"{c.probability:.0%}", TIME.show(c.step_time_s), c.detail)
+            for c in result.causes
+        ),
+    )
+    heading("Next")
+    for advice in dict.fromkeys((result.next_measurement or "", result.causes[0].check)):
+        say(advice, indent=2)
