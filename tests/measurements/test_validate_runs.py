@@ -85,7 +85,9 @@ def test_what_is_unknown_or_blank_is_settled_and_said(tmp_path):
         "step_time_s": "n/a",
         "gpus": "16.0",
     }
-    (row,) = validate(write(tmp_path, odd)).rows
+    result = validate(write(tmp_path, odd))
+    (row,) = result.rows
+    assert "line 2" in result.notes[0]
     assert row.software == "other"
     assert "warp-drive" in row.assumed[0]
     assert len(row.assumed) == 2

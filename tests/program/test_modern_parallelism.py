@@ -126,6 +126,14 @@ def test_hybrid_sharding_sums_each_shard_over_its_replicas_once():
     assert stage_memory(partition)[0].optimizer_bytes == pytest.approx(12 * count / 8)
 
 
+def test_reducing_gradients_does_not_hold_up_the_pipeline():
+    # With one round of micro-batches, a delay before each send would add up over all chunks.
+    deep, job = small_model(num_hidden_layers=32), {"pp": 8, "vpp": 4, "zero": 2, "micro_batch": 2}
+    alone = step(deep, **job, gpus=8, global_batch=16).breakdown_s["bubble"]
+    replicated = step(deep, **job, gpus=64, global_batch=128).breakdown_s["bubble"]
+    assert replicated < 1.15 * alone
+
+
 def test_prefetch_hides_the_gathers():
     job = {"zero": 3, "micro_batch": 4}
     assert step(**job).breakdown_s["dp"] < 0.7 * step(**job, overlap=False).breakdown_s["dp"]

@@ -7,6 +7,7 @@ import shlex
 
 from meshwright.export.launch import Launch, Written
 from meshwright.export.megatron_model import Arguments, model_arguments, model_notes
+from meshwright.model.architecture import Model
 from meshwright.program.launchers import MEGATRON_ORDERS, same_order, sends_overlap
 from meshwright.program.layout import Layout
 from meshwright.program.ranks import RankGrid
@@ -110,6 +111,7 @@ def _layout(launch: Launch) -> Arguments:
     unused_expert_tp = layout.tp * (layout.cp if dp_outermost else 1)
     stages = pipeline_layout(layout, model.mtp_layers) if layout.pp > 1 else None
     full = layout.recompute == "full"
+    cheap = layout.recompute == "selective" and launch.workload.software.has("fused-attention")
     return {
         "--tensor-model-parallel-size": layout.tp,
         "--sequence-parallel": layout.sequence_parallel,
@@ -121,9 +123,16 @@ def _layout(launch: Launch) -> Arguments:
         "--expert-tensor-parallel-size": layout.expert_tp if model.experts else unused_expert_tp,
         "--use-tp-pp-dp-mapping": dp_outermost,
         "--recompute-granularity": None if layout.recompute == "none" else layout.recompute,
+        f"--recompute-modules {_cheap_modules(model)}": cheap,
         "--recompute-method": "uniform" if full else None,
         "--recompute-num-layers": 1 if full else None,
     }
+
+
+def _cheap_modules(model: Model) -> str:
+    """What selective recomputation repeats in the prediction, where attention is fused."""
+    latent = any(layer.mixer.kind == "latent" for layer in model.distinct_layers)
+    return "layernorm" + " moe_act" * bool(model.experts) + " mla_up_proj" * latent
 
 
 def _sharding(launch: Launch) -> Arguments:

@@ -78,8 +78,8 @@ class RunBuilder:
         features = [x for x in run.options if x.removeprefix("no-") in FEATURES]
         ignored = [x for x in run.options if x not in features and x not in _LAYOUT_OPTIONS]
         assumed = [f"option {option} is not known, and has no effect" for option in ignored]
-        if profile == UNKNOWN_STACK != run.software:
-            assumed.append(f"the profile {UNKNOWN_STACK}, as none has this software's name")
+        if run.software != profile.partition("-")[0] == UNKNOWN_STACK:
+            assumed.append(f"the profile {profile}, as none has this software's name")
         if run.flash_attention is not None:
             features.append("fused-attention" if run.flash_attention else "no-fused-attention")
         job = {key: getattr(run, key) for key in ("gpus", "global_batch", "seq_len", "precision")}
@@ -89,13 +89,16 @@ class RunBuilder:
 
 
 def find_profile(catalog: Catalog, software: str | None, year: int | None) -> str:
-    """The stack's release nearest in time, its latest without a year, or the generic profile."""
+    """The stack's release nearest in time, or its latest. An unknown stack is `other`."""
     entries = catalog.entries("software")
     named = {name: catalog.get(Software, name, "software") for name in entries}
     if software in named and named[software].stack != software:
         return software
-    releases = {name: x.year or 0 for name, x in named.items() if software and x.stack == software}
-    return min(releases, key=lambda x: abs(releases[x] - (year or 10**6)), default=UNKNOWN_STACK)
+    stack = (
+        software if software and any(x.stack == software for x in named.values()) else UNKNOWN_STACK
+    )
+    releases = {name: x.year or 0 for name, x in named.items() if x.stack == stack}
+    return min(releases, key=lambda name: abs(releases[name] - (year or 10**6)))
 
 
 def _fixed_choices(run: Run) -> dict[str, Any]:
@@ -135,6 +138,9 @@ def _legal(run: Run, workload: Workload, fixed: dict[str, Any]) -> list[Partitio
             found.append(Partition.of(workload, complete_layout(workload, choices)))
         except InputError as error:
             errors.append(error)
+    if not found and run.vpp and run.vpp > 1 and run.pp > 1:
+        # Some stacks interleave counts of micro-batches or layers that the schedules here do not.
+        return _legal(run.model_copy(update={"vpp": None}), workload, fixed)
     if not found:
         raise errors[0]
     return found

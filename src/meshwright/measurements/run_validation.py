@@ -90,7 +90,17 @@ def validate_runs(table: Table, catalog: Catalog, seed: int = 0) -> RunValidatio
         except InputError as error:
             error.field = error.field.removeprefix("--").replace("-", "_")
             rows.append(RunRow(**_recorded(line, cells), reason=str(error)))  # type: ignore[arg-type]
-    return RunValidation("runs", rows, summarize(rows))
+    unread = [
+        row.line
+        for row, cells in zip(rows, table.rows, strict=True)
+        if cells.get("step_time_s") and row.measured_s is None
+    ]
+    notes = [
+        f"step_time_s is not a positive number in {len(unread):,} row(s), from line {line}. "
+        "They are predicted, but not compared."
+        for line in unread[:1]
+    ]
+    return RunValidation("runs", rows, summarize(rows), tuple(notes))
 
 
 def predict_row(line: int, cells: Mapping[str, str], setup: RunSetup) -> RunRow:

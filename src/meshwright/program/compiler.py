@@ -138,9 +138,13 @@ class _StageWriter:
             self._run_buckets(buckets, kind, regather, reduce, last)
         else:
             self._run(self.partition.chunks[chunk], kind)
+        sent = []
         if outgoing := sends.get((forward, chunk + (1 if forward else -1), micro_batch)):
             sent = self._start([Start(outgoing[0], self.partition.blocks.boundary_bytes)])
-            self.steps += [] if self.overlap_pp else sent
+        if reduce and self.overlap_dp:
+            # After the send: the compute that this slows is the next action's, not the sender's.
+            self._reduce(buckets[-1], last)
+        self.steps += [] if self.overlap_pp else sent
 
     def _run_buckets(
         self, buckets: list[Bucket], kind: int, regather: bool, reduce: bool, last: bool
@@ -152,13 +156,16 @@ class _StageWriter:
                         self.gathering[wanted] = self._start(wanted.gather)
             self.steps += self.gathering.pop(bucket, [])
             self._run(bucket.blocks, kind)
-            if reduce:
-                # Sharded gradients have one buffer to wait in, and a join needs its reduce done.
-                if self.partition.reduces_often or bucket.join:
-                    self._drain()
-                self.reducing.append((self._start(bucket.reduce), bucket.join if last else ()))
-                if not self.overlap_dp:
-                    self._drain()
+            if reduce and (bucket is not buckets[-1] or not self.overlap_dp):
+                self._reduce(bucket, last)
+
+    def _reduce(self, bucket: Bucket, last: bool) -> None:
+        # Sharded gradients have one buffer to wait in, and a join needs its reduce done.
+        if self.partition.reduces_often or bucket.join:
+            self._drain()
+        self.reducing.append((self._start(bucket.reduce), bucket.join if last else ()))
+        if not self.overlap_dp:
+            self._drain()
 
     def _drain(self) -> None:
         for waits, join in self.reducing:

@@ -84,7 +84,14 @@ software:
     selective: {value: matmuls, assumption: its policy named minimal}
   other:
     stack: {value: other, source: runs}
+    year: {value: 2025, source: runs}
     features:
       value: [fused-attention, tuned-attention, fused-pointwise, fused-loss, fused-accumulation, sequence-parallel, dp-overlap, pp-overlap, narrow-dispatch, narrow-activations]
-      assumption: "an in-house stack, as the Llama 3 and DeepSeek-V3 reports describe theirs"
+      assumption: "an in-house stack with its own kernels, such as DeepSeek's"
     cp_mode: {value: all-gather, assumption: as in the Llama 3 report}
+  other-2024:
+    base: other
+    year: {value: 2024, source: runs}
+    features:
+      value: [fused-attention, fused-pointwise, fused-loss, sequence-parallel, dp-overlap, pp-overlap]
+      assumption: "an in-house stack on PyTorch's FSDP and FlashAttention-2, as Llama 3's is taken to be"
