@@ -123,6 +123,8 @@ def transformer_config(core, given):
     values = {key: value for key, value in given.items() if key in fields}
     for key in {"moe_layer_freq", "window_attn_skip_freq"} & set(values):
         values[key] = eval(values[key])
+    if "recompute_modules" in values:  # the parser makes a list of it
+        values["recompute_modules"] = [values["recompute_modules"]]
     stages = given.get("pipeline_model_parallel_layout")
     layouts = core.transformer.pipeline_parallel_layer_layout.PipelineParallelLayerLayout
     chunks = (

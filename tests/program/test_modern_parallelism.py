@@ -1,5 +1,6 @@
 """Context and expert parallelism, sharding, low precision and recomputation, by closed forms."""
 
+import itertools
 from collections import Counter
 
 import pytest
@@ -128,10 +129,12 @@ def test_hybrid_sharding_sums_each_shard_over_its_replicas_once():
 
 def test_reducing_gradients_does_not_hold_up_the_pipeline():
     # With one round of micro-batches, a delay before each send would add up over all chunks.
-    deep, job = small_model(num_hidden_layers=32), {"pp": 8, "vpp": 4, "zero": 2, "micro_batch": 2}
-    alone = step(deep, **job, gpus=8, global_batch=16).breakdown_s["bubble"]
-    replicated = step(deep, **job, gpus=64, global_batch=128).breakdown_s["bubble"]
-    assert replicated < 1.15 * alone
+    partition = cut(small_model(num_hidden_layers=32), pp=4, vpp=4, zero=2, global_batch=16)
+    steps = compile_program(partition).stages[1].steps
+    kinds = [x.channel.collective.kind if isinstance(x, Start) else "" for x in steps]
+    neighbours = Counter(itertools.pairwise(kinds))
+    assert neighbours["reduce-scatter", "send"] == 0
+    assert "reduce-scatter" in kinds
 
 
 def test_prefetch_hides_the_gathers():
