@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -32,15 +31,18 @@ def shapes(ranks):
 
 def execute(steps, ranks):
     """Each member's buffer before and after. A switch or a server starts empty."""
-    bounds = {x for step in steps for t in step for x in (t.start, t.end, t.target or Fraction(0))}
-    length = math.lcm(ranks, *(Fraction(x).denominator for x in bounds))
-    cell = {x: int(x * length) for x in bounds}
+    bounds = (x for step in steps for t in step for x in (t.start, t.end, t.target or 0))
+    length = math.lcm(ranks, *{x.denominator for x in bounds})
+
+    def cell(share):
+        return share.numerator * length // share.denominator
+
     before = np.random.default_rng(0).integers(1, 2**40, size=(ranks, length))
     buffers = defaultdict(lambda: np.zeros(length, dtype=np.int64), enumerate(before.copy()))
     for step in steps:
-        sent = [buffers[t.src][cell[t.start] : cell[t.end]].copy() for t in step]
+        sent = [buffers[t.src][cell(t.start) : cell(t.end)].copy() for t in step]
         for transfer, data in zip(step, sent, strict=True):
-            first = cell[transfer.start if transfer.target is None else transfer.target]
+            first = cell(transfer.start if transfer.target is None else transfer.target)
             landing = buffers[transfer.dst][first : first + len(data)]
             landing[:] = landing + data if transfer.add else data
     return before, np.array([buffers[member] for member in range(ranks)])
