@@ -82,7 +82,7 @@ def traffic(
         "simulate_traffic",
         "network.show_traffic",
         arguments.pop("flags") | arguments,
-        "Simulating flows",
+        "Simulating",
     )
 
 

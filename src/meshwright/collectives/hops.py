@@ -74,8 +74,8 @@ def _domain_sums(fabric: Fabric, pattern: DomainSwitch, gpus: Ints) -> Iterator[
         for t in step:
             member, upward = min(t.src, t.dst), t.src < t.dst
             gpu, switch = int(gpus[member]), ("switch", pattern.add, max(t.src, t.dst))
-            ends = (gpu, switch) if upward else (switch, gpu)
-            made.append(Hop(gpu, gpu, float(t.start), float(t.end), *ends, wires[member, upward]))
+            hop = Hop(gpu, gpu, float(t.start), float(t.end), gpu, switch, wires[member, upward])
+            made.append(hop if upward else hop._replace(reads=switch, writes=gpu))
         yield made
 
 
@@ -119,6 +119,8 @@ def _network_sums(fabric: Fabric, pattern: NetworkSwitch, gpus: Ints) -> Iterato
 
 
 def _wires(fabric: Fabric, up: int, down: int, gpu: int | None) -> tuple[tuple[int, ...], ...]:
+    out: list[int]
+    into: list[int]
     out, into = (
         [] if gpu is None else fabric.host_loads(np.array([gpu]), outbound).link.tolist()
         for outbound in (True, False)

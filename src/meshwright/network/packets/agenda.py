@@ -11,6 +11,7 @@ import numpy as np
 from meshwright.arrays import Number
 from meshwright.compiled import inlined
 from meshwright.network.heap import first_key, pop, put
+from meshwright.network.packets.prefetch import prefetch
 from meshwright.network.packets.state import BUCKETS, Agenda, Record, Table
 
 
@@ -76,6 +77,7 @@ def take(core: Record, events: Table, agenda: Agenda, until: Number) -> np.int64
             slot = np.int64(bucket.head)
             if slot >= 0:
                 bucket.head = events[slot].next
+                prefetch(events, bucket.head)
                 core.in_wheel -= 1
                 return slot
             ahead = core.bucket + 1

@@ -49,7 +49,7 @@ def advance(
         if event.kind == ARRIVE:
             port = next_port(net, routes, event)
             if port == END:
-                inlet = net.ports[event.lane // law.lanes]
+                inlet = net.ports[event.port]
                 if inlet.mode == CREDITS:
                     return_credit(core, events, inlet, event.lane, event.size + law.header, now)
                 receive(net, work, slot, now)

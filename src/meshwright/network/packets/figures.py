@@ -30,7 +30,8 @@ def figures_of(cluster: Cluster, port_speed: float) -> PacketFigures:
         values["header"] = 0
     if values["recovery"] is None:
         values["recovery"] = "go-back-n" if cluster.fabric.scale_out.paths.hashed else "selective"
-    figures = PacketFigures.model_construct(**values | {"reference_speed": port_speed})
+    values["reference_speed"] = port_speed
+    figures = PacketFigures.model_construct(**values)
     _check_marking(figures)
     return figures
 

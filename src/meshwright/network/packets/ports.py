@@ -143,9 +143,8 @@ def _thresholds(cabling: Cabling, figures: PacketFigures, ports: Table, rtt: flo
     low, high, limit = figures.ecn_min, figures.ecn_max, figures.queue_limit
     if low is None and high is None and figures.congestion_control in ("nscc", "dcqcn"):
         low, high = (share * product for share in _NSCC_MARKING)
-    if low is not None or high is not None:
-        ports["ecn_min"][own] = (high if low is None else low) * scale
-        ports["ecn_max"][own] = (low if high is None else high) * scale
+    if ramp := [depth for depth in (low, high) if depth is not None]:
+        ports["ecn_min"][own], ports["ecn_max"][own] = ramp[0] * scale, ramp[-1] * scale
     if limit is None and figures.trimming:
         limit = max(product, 8 * figures.payload)
     if limit is not None:

@@ -117,11 +117,12 @@ class Router:
 
         Each of `wires` is one more connection, over just those links.
         """
-        fabric, pairs, delays, hauls = self.cabling.fabric, [], [], []
+        pairs: list[QueuePair] = []
+        fabric, delays, hauls = self.cabling.fabric, [], []
         for first in range(0, len(src), _PAIRS_AT_ONCE):
             rows = slice(first, first + _PAIRS_AT_ONCE)
             loads, count = fabric.route(src[rows], dst[rows], numbers[rows]), len(src[rows])
-            far = Loads(*(column[self.cabling.long_haul[loads.link]] for column in loads))
+            far = loads._replace(weight=loads.weight * self.cabling.long_haul[loads.link])
             delays.append(fabric.delays(loads, count))
             hauls.append(fabric.delays(far, count))
             pairs += self._queue_pairs(first, src[rows], dst[rows], loads)
@@ -186,9 +187,9 @@ def _paths(
     while leaving[src]:
         path, entries, node = [], [], src
         while node != dst:
-            if entry := [e for e in leaving.get(node, ()) if e not in entries][:1]:
-                entries += entry
-                path.append(ports[entry[0]])
+            if onward := [e for e in leaving.get(node, ()) if e not in entries][:1]:
+                entries += onward
+                path.append(ports[onward[0]])
             else:
                 # A route leaves out links that cannot block, such as those of a border router.
                 ways = (tier.graph.next_hops(node, dst) + tier.first_link).tolist()

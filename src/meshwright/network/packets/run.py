@@ -20,6 +20,7 @@ from meshwright.network.packets.failures import Detours, read_failures
 from meshwright.network.packets.figures import figures_of, require_few
 from meshwright.network.packets.messages import Messages
 from meshwright.network.packets.ports import build_ports, virtual_lanes
+from meshwright.network.packets.prefetch import aligned
 from meshwright.network.packets.routes import Router
 from meshwright.network.packets.state import BINS, SECOND, Agenda, Network, table, ticks
 from meshwright.network.packets.streams import build_law, build_streams
@@ -118,7 +119,7 @@ class Run:
             return
         size = max(2 * old, 4096)
         require_few(size, MAX_EVENTS, "packets at once", 80)
-        events, heap = table(state.EVENT, size), new_heap(size)
+        events, heap = aligned(state.EVENT, size), new_heap(size)
         events[:old] = self.net.events
         events["next"][old:] = np.append(np.arange(old + 1, size), core["free"])
         core["free"], core["free_count"] = old, core["free_count"] + size - old

@@ -42,7 +42,7 @@ def _record(**fields: str) -> np.dtype[Any]:
 EVENT = _record(
     i8="time sent",
     # `owner` is a stream, port, lane or message. `cursor` and `fork` say where on its route it is.
-    i4="next owner seq part size cursor fork lane",
+    i4="next owner seq part size cursor fork lane port",
     f4="value",
     u1="kind marked tries",
 )

@@ -8,6 +8,7 @@ from meshwright.arrays import Number
 from meshwright.compiled import inlined
 from meshwright.network.packets.agenda import schedule, signal, uniform
 from meshwright.network.packets.control import update_fair_rate
+from meshwright.network.packets.prefetch import prefetch
 from meshwright.network.packets.receivers import time_out
 from meshwright.network.packets.senders import emit, has_work, offer
 from meshwright.network.packets.state import (
@@ -70,7 +71,7 @@ def next_port(net: Network, routes: Routes, packet: Record) -> np.int64:
 def enqueue(net: Network, slot: Number, index: Number, now: Number) -> None:
     """Put an arriving packet in a lane of port `index`, if the buffer takes it."""
     core, law, packet, port = net.core[0], net.law[0], net.events[slot], net.ports[index]
-    came_by, place = packet.lane // law.lanes, packet.lane % law.lanes
+    came_by, place = packet.port, packet.lane - packet.port * law.lanes
     inlet = net.ports[came_by]
     # A cycle of waiting lanes needs a turn from falling to rising, so each moves up a lane.
     # So does leaving a group or a site, or packets that arrive would wait behind those that leave.
@@ -134,7 +135,7 @@ def _hold(net: Network, came_by: Number, index: Number, size: Number, now: Numbe
 def vacate(net: Network, packet: Record, now: Number) -> None:
     """Give back the buffer that a packet held, and let the link behind it send again."""
     core, law, lane = net.core[0], net.law[0], net.lanes[packet.lane]
-    inlet, size = net.ports[packet.lane // law.lanes], packet.size + law.header
+    inlet, size = net.ports[packet.port], packet.size + law.header
     node = net.nodes[inlet.node]
     if inlet.mode == CREDITS:
         return_credit(core, net.events, inlet, packet.lane, size, now)
@@ -207,6 +208,7 @@ def _dequeue(net: Network, index: Number, lane: Record, packet: Record, now: Num
     core, law, port = net.core[0], net.law[0], net.ports[index]
     size = packet.size + law.header
     lane.head = packet.next
+    prefetch(net.events, lane.head)
     lane.queued -= size
     port.queued -= size
     vacate(net, packet, now)
@@ -246,5 +248,5 @@ def _transmit(net: Network, index: Number, chosen: Number, slot: Number, now: Nu
         lane.credit -= packet.size + law.header
     port.carried += packet.size + port.header
     net.series[port.tier * BINS + (now >> core.bin_shift)].carried += packet.size
-    packet.lane = chosen
+    packet.lane, packet.port = chosen, index
     schedule(core, net.events, slot, ARRIVE, port.free_at + port.latency)
