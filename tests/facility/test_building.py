@@ -280,3 +280,10 @@ def test_the_command(tmp_path):
     file = tmp_path / "copper.yaml"
     file.write_text("system: dgx-h100\ngpus: 256\nfacility:\n  media: [passive-copper]\n")
     assert json.loads(run(file, "--json").stdout)["error"]["line"] == 4
+
+
+def test_the_cable_list_does_not_replace_the_cluster_file(tmp_path):
+    file, text = tmp_path / "cluster.yaml", "system: dgx-h100\ngpus: 16\n"
+    file.write_text(text)
+    assert refusal(file, cables=file).field == "--cables"
+    assert file.read_text() == text

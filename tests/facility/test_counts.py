@@ -189,3 +189,14 @@ def test_deepseeks_dragonfly():
     inventory = built.floor.inventory
     assert (inventory.switches, inventory.switch_links()) == (16_352, 384_272)
     assert inventory.cabled_speed[inventory.nodes :].max() <= 64 * 50e9
+
+
+def test_a_part_filled_dragonfly_has_only_leaves():
+    keys = {"groups": 9, "switches_per_group": 4, "gpus_per_switch": 2, "global_links": 2}
+    fabric = describe_fabric(cluster_file(40, "dgx-h100", topology="dragonfly", **keys))
+    assert fabric.switches_by_tier == {"leaf": 36, "spine": 0, "core": 0}
+
+
+def test_gpus_does_not_slice_the_pod_that_is_described():
+    pod = cluster_file(128, "tpu-v4", topology="torus", shape=[4, 4, 8], ocs=True)
+    assert describe_fabric(pod, gpus=64).diameter_hops == 2 + 2 + 4

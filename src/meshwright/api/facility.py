@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +17,7 @@ from meshwright.cluster.loading import ClusterLike, blamed_on, find_cluster
 from meshwright.cluster.power_cap import gpus_within_cap
 from meshwright.cluster.scale_up import DIRECT_TOPOLOGIES, scale_up_topology
 from meshwright.cluster.surveying import as_built, survey_cluster
-from meshwright.documents.files import PathLike, write_text
+from meshwright.documents.files import PathLike, refuse_overwriting, write_text
 from meshwright.errors import InputError
 from meshwright.fabric.clos_sizing import tier_name
 from meshwright.facility import bill
@@ -88,8 +89,11 @@ def describe_fabric(
 
     `cables` is a CSV file to write the cable list to.
     """
+    refuse_overwriting(cables, [] if isinstance(cluster, Mapping) else [cluster], "--cables")
     known = load_catalog(catalog, calibration)
     found = find_cluster(cluster, known, gpus, check_seed(seed))
+    if gpus not in (None, found.gpus):
+        found = find_cluster(cluster, known, None, seed)  # not cut into slices for a job
     with blamed_on(cluster, known, gpus):
         found = _with_flags(found, known, {"pue": pue, "power_cap": power_cap, "storeys": storeys})
         notes = []

@@ -61,11 +61,13 @@ def write_text(path: PathLike, text: str) -> None:
         raise _file_error(path, problem, "Choose a file in a folder you can write to.") from None
 
 
-def refuse_overwriting(output: PathLike | None, inputs: Iterable[PathLike]) -> None:
+def refuse_overwriting(
+    output: PathLike | None, inputs: Iterable[PathLike], flag: str = "--output"
+) -> None:
     for path in inputs if output is not None and is_file(output) else ():
         if is_file(path) and os.path.samefile(path, output or ""):
             remedy = "Write to another file."
-            raise InputError("is also read", field="--output", value=output, remedy=remedy)
+            raise InputError("is also read", field=flag, value=output, remedy=remedy)
 
 
 def _replace(target: Path, text: str) -> None:

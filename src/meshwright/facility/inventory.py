@@ -11,6 +11,7 @@ import numpy as np
 from meshwright.arrays import Floats, Ints, ceil_div, sum_by
 from meshwright.catalog.hardware import Switch
 from meshwright.fabric.clos import Clos
+from meshwright.fabric.dragonfly import Dragonfly
 from meshwright.fabric.fabric import Fabric
 from meshwright.fabric.graph import Graph
 from meshwright.fabric.hosts import Hosts
@@ -174,7 +175,9 @@ def _physical_switches(graph: Graph, count: int, shared: Switch | None) -> Ints:
 
 
 def _levels(graph: Graph) -> Ints:
-    """Each switch's tier: as a Clos is built, or else by its distance from a NIC."""
+    """Each switch's tier: as a Clos or a dragonfly is built, or else by its distance from a NIC."""
+    if isinstance(graph, Dragonfly):
+        return np.zeros(graph.switches, np.int64)
     if isinstance(graph, Clos):
         return np.repeat(np.arange(len(graph.tiers)), np.diff(graph.first_switch))
     return np.maximum(switch_levels(graph.wiring(), graph.endpoints)[graph.endpoints :] - 1, 0)
