@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import importlib.util
+import json
 import os
 import shlex
 import subprocess
@@ -16,6 +17,8 @@ from helpers import small_model, small_moe
 
 import meshwright
 from meshwright.api.setup import load_setup
+from meshwright.model.loading import find_model
+from meshwright.program.launchers import torchtitan_flavor
 from meshwright.program.plan_file import write_plan
 from meshwright.program.ranks import RankGrid
 from meshwright.program.rules import complete_layout
@@ -336,3 +339,31 @@ def test_the_plan_is_not_overwritten(tmp_path):
     plan, *_ = save(tmp_path, small_model(), 8, {})
     with pytest.raises(meshwright.InputError, match="is also read"):
         meshwright.export_plan(plan, to="slurm", output=plan)
+
+
+def test_a_name_cannot_set_the_recipes_encoding(tmp_path):
+    model = small_model().model_copy(update={"name": "coding:assistant"})
+    plan, *_ = save(tmp_path, model, 8, {})
+    recipe = meshwright.export_plan(plan, to="torchtitan").text
+    assert "plan" in compile(recipe.encode(), "recipe.py", "exec").co_names
+
+
+@pytest.mark.parametrize(("top_k", "tied", "name"), [(8, 0, "30B-A3B"), (4, 0, None), (8, 1, None)])
+def test_a_changed_model_is_not_taken_for_torchtitans_own(tmp_path, top_k, tied, name):
+    config = {
+        "model_type": "qwen3_moe",
+        "hidden_size": 2048,
+        "num_hidden_layers": 48,
+        "vocab_size": 151936,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 4,
+        "head_dim": 128,
+        "intermediate_size": 6144,
+        "moe_intermediate_size": 768,
+        "num_experts": 128,
+        "num_experts_per_tok": top_k,
+        "tie_word_embeddings": bool(tied),
+    }
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    flavor = torchtitan_flavor(find_model(tmp_path))
+    assert (flavor and flavor.name) == name

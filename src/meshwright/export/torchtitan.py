@@ -19,7 +19,9 @@ the script of `meshwright export --to slurm`:
   python -m torchtitan.train --module recipe --config plan
 The tokenizer's folder, the data, the learning rate and the steps are yours to change."""
 
+# Without the first line, Python would take "coding:" in a user's name for the file's encoding.
 _RECIPE = """\
+# coding: utf-8
 {header}
 {imports}
 

@@ -32,28 +32,30 @@ class Flavor(NamedTuple):
     package: str
     name: str
     longest: int
+    top_k: int = 0
+    tied: bool = False
 
 
 _FLAVORS = {
     # Hidden size, layers, vocabulary, heads, key-value heads, the last layer's width, and experts.
-    (2048, 16, 128256, 32, 8, 8192, 0): Flavor("llama3", "1B", 131072),
-    (3072, 28, 128256, 24, 8, 8192, 0): Flavor("llama3", "3B", 131072),
+    (2048, 16, 128256, 32, 8, 8192, 0): Flavor("llama3", "1B", 131072, tied=True),
+    (3072, 28, 128256, 24, 8, 8192, 0): Flavor("llama3", "3B", 131072, tied=True),
     (4096, 32, 128256, 32, 8, 14336, 0): Flavor("llama3", "8B", 131072),
     (8192, 80, 128256, 64, 8, 28672, 0): Flavor("llama3", "70B", 131072),
     (16384, 126, 128256, 128, 8, 53248, 0): Flavor("llama3", "405B", 131072),
-    (1024, 28, 151936, 16, 8, 3072, 0): Flavor("qwen3", "0.6B", 40960),
-    (2048, 28, 151936, 16, 8, 6144, 0): Flavor("qwen3", "1.7B", 40960),
-    (2560, 36, 151936, 32, 8, 9728, 0): Flavor("qwen3", "4B", 40960),
+    (1024, 28, 151936, 16, 8, 3072, 0): Flavor("qwen3", "0.6B", 40960, tied=True),
+    (2048, 28, 151936, 16, 8, 6144, 0): Flavor("qwen3", "1.7B", 40960, tied=True),
+    (2560, 36, 151936, 32, 8, 9728, 0): Flavor("qwen3", "4B", 40960, tied=True),
     (4096, 36, 151936, 32, 8, 12288, 0): Flavor("qwen3", "8B", 40960),
     (5120, 40, 151936, 40, 8, 17408, 0): Flavor("qwen3", "14B", 40960),
     (5120, 64, 151936, 64, 8, 25600, 0): Flavor("qwen3", "32B", 40960),
-    (2048, 48, 151936, 32, 4, 768, 128): Flavor("qwen3", "30B-A3B", 40960),
-    (4096, 94, 151936, 64, 4, 1536, 128): Flavor("qwen3", "235B-A22B", 40960),
-    (2048, 27, 102400, 16, 16, 1408, 64): Flavor("deepseek_v3", "16B", 16384),
-    (5120, 60, 102400, 128, 128, 1536, 160): Flavor("deepseek_v3", "236B", 16384),
-    (7168, 61, 129280, 128, 128, 2048, 256): Flavor("deepseek_v3", "671B", 16384),
-    (2880, 24, 201088, 64, 8, 2880, 32): Flavor("gpt_oss", "20b", 131072),
-    (2880, 36, 201088, 64, 8, 2880, 128): Flavor("gpt_oss", "120b", 131072),
+    (2048, 48, 151936, 32, 4, 768, 128): Flavor("qwen3", "30B-A3B", 40960, top_k=8),
+    (4096, 94, 151936, 64, 4, 1536, 128): Flavor("qwen3", "235B-A22B", 40960, top_k=8),
+    (2048, 27, 102400, 16, 16, 1408, 64): Flavor("deepseek_v3", "16B", 16384, top_k=6),
+    (5120, 60, 102400, 128, 128, 1536, 160): Flavor("deepseek_v3", "236B", 16384, top_k=6),
+    (7168, 61, 129280, 128, 128, 2048, 256): Flavor("deepseek_v3", "671B", 16384, top_k=8),
+    (2880, 24, 201088, 64, 8, 2880, 32): Flavor("gpt_oss", "20b", 131072, top_k=4),
+    (2880, 36, 201088, 64, 8, 2880, 128): Flavor("gpt_oss", "120b", 131072, top_k=4),
 }
 
 
@@ -86,7 +88,10 @@ def torchtitan_flavor(model: Model) -> Flavor | None:
     experts = model.experts[-1].count if model.experts else 0
     shape = model.hidden, len(model.layers), model.vocabulary, last.mixer.heads
     flavor = _FLAVORS.get((*shape, last.mixer.kv_heads, last.feed_forward.width, experts))
-    return flavor if flavor and model.family[:4] == flavor.package[:4] else None
+    if flavor is None or model.family[:4] != flavor.package[:4]:
+        return None
+    top_k = model.experts[-1].top_k if model.experts else 0
+    return flavor if (top_k, model.tied_embeddings) == (flavor.top_k, flavor.tied) else None
 
 
 def _refuse(problem: str, field: str, value: object, remedy: str) -> InputError:
