@@ -16,6 +16,7 @@ from meshwright.program.job import Job
 from meshwright.program.layout import Choices
 from meshwright.program.nodelist import keep_to
 from meshwright.program.plan_file import Setup, make_workload, read_plan
+from meshwright.program.schedules import SCHEDULES
 
 DEFAULT_SEQ_LEN = 4096
 _DERIVED = {
@@ -80,11 +81,7 @@ def load_setup(model: ModelLike, cluster: ClusterLike | None, options: Mapping[s
             remedy = "Give a MODEL and a CLUSTER, or a plan file written with -o."
             raise InputError("is not a plan file", field="PLAN", value=model, remedy=remedy)
         saved = read_plan(str(model), catalog, seed)
-        kept = {
-            k: v
-            for k, v in saved.choices.fixed().items()
-            if not _DERIVED.get(k, set()) & set(given)
-        }
+        kept = _still_valid(saved, dict(given) | choices.fixed())
         setup = replace(saved, choices=Choices.parse(kept | choices.fixed()))
         return _with_job(setup, saved.workload.model, saved.workload.job.to_dict() | job, given)
     found, placed = as_model(model), find_cluster(cluster, catalog, job.get("gpus"), seed or 0)
@@ -93,6 +90,23 @@ def load_setup(model: ModelLike, cluster: ClusterLike | None, options: Mapping[s
     job, notes = _complete_job(found, {"gpus": size} | job)
     workload = make_workload(found, parse_flags(Job, job), placed, catalog)
     return _with_job(Setup(workload, placed, choices, catalog, notes), found, job, given)
+
+
+def _still_valid(saved: Setup, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A plan file's choices, less those that only followed from what a flag now changes."""
+    layout, workload = saved.choices.fixed(), saved.workload
+    before = layout | {"gpus": workload.job.gpus, "mtp_layers": workload.model.mtp_layers}
+    changed = {key for key, value in given.items() if value != before.get(key)}
+    stale = {key for key, sources in _DERIVED.items() if sources & changed}
+    if "tp" in changed and layout.get("tp") == 1:
+        stale.add("sequence_parallel")
+    after = layout | dict(given)
+    schedule, vpp = SCHEDULES.get(after.get("schedule", "")), after.get("vpp", 1)
+    if "pp" in changed and after["pp"] == 1:
+        stale |= {"vpp", "schedule"}
+    elif schedule and not schedule.least_chunks <= vpp <= (schedule.most_chunks or vpp):
+        stale |= {"vpp", "schedule"} if changed & {"vpp", "schedule"} else set()
+    return {key: value for key, value in layout.items() if key not in stale}
 
 
 def _with_job(setup: Setup, model: Model, job: dict[str, Any], given: Mapping[str, Any]) -> Setup:
