@@ -119,3 +119,22 @@ def test_bad_input_names_its_flag(options):
     with pytest.raises(InputError) as caught:
         plan_inference("llama-3.1-8b", "dgx-h100", gpus=8, **options)
     assert caught.value.field == "--" + next(iter(options)).replace("_", "-")
+
+
+def test_a_pipeline_of_three_is_found_when_nothing_else_fits():
+    result = plan_inference("llama-3.1-405b", "dgx-h100", gpus=12)
+    assert result.fits
+    assert result.layout.pp % 3 == 0
+
+
+@pytest.mark.parametrize("gpus", [2, 3, 7])
+def test_separate_phases_keep_to_the_gpus_given(gpus):
+    result = plan_inference("llama-3.1-8b", "dgx-h100", gpus=gpus, disaggregate=True)
+    assert result.gpus_needed <= gpus
+
+
+def test_notes_name_a_batch_or_a_request_that_is_too_large():
+    for apart in (False, True):
+        result = plan_inference("gpt2", "dgx-h100", gpus=2, batch=10**6, disaggregate=apart)
+        assert "smaller --batch" in result.notes[-1]
+        assert "1,024 positions" in result.notes[-2]

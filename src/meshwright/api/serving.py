@@ -89,13 +89,9 @@ def plan_inference(
     options = deployments(found, placed, Costs(placed, software, request), request)
     sized = _memory(found, placed, request, fits=bool(options))
     if not options:
-        return replace(
-            sized,
-            notes=(
-                *sized.notes,
-                "No replica holds the weights and a batch. Use more GPUs or narrower --weights.",
-            ),
-        )
+        remedy = "a smaller --batch, " * bool(batch) + "more GPUs or narrower --weights"
+        note = f"No replica holds the weights and a batch. Use {remedy}."
+        return replace(sized, notes=(*sized.notes, note))
     return replace(_deployed(sized, choose(options, request), request), frontier=frontier(options))
 
 
@@ -107,6 +103,9 @@ def _memory(model: Model, cluster: Cluster, request: Request, fits: bool) -> Ser
     room = gpus * USABLE_MEMORY * cluster.parts.accelerator.memory
     each = sequence_bytes(model.layers, request.tokens, 1, request.cache_width)
     sequences = int(max(0, room - weights) // max(each, 1))
+    notes = [*cluster.notes, "Serving times have not been checked against measured servers."]
+    if model.max_seq_len and request.tokens > model.max_seq_len:
+        notes.append(f"A request is longer than the model's {model.max_seq_len:,} positions.")
     return Serving(
         model=model.name,
         cluster=cluster.name,
@@ -118,7 +117,7 @@ def _memory(model: Model, cluster: Cluster, request: Request, fits: bool) -> Ser
         fits_one_domain=sequences > 0,
         cache_bytes_per_sequence=round(each),
         cache_tokens_left=sequences * request.tokens,
-        notes=(*cluster.notes, "Serving times have not been checked against measured servers."),
+        notes=tuple(notes),
     )
 
 
@@ -130,8 +129,10 @@ def _deployed(sized: Serving, best: Deployment, request: Request) -> Serving:
         load = max(
             1, request.gpus // (best.layout.gpus + best.prefill_replicas_per_replica * prefill_gpus)
         )
+        while load > 1 and best.gpus_for(load) > request.gpus:
+            load -= 1
     replicas, prefills = math.ceil(load), math.ceil(load * best.prefill_replicas_per_replica)
-    gpus = replicas * best.layout.gpus + prefills * prefill_gpus
+    gpus = best.gpus_for(load)
     tokens_per_s = load * best.requests_per_s * request.output_tokens
     notes = list(sized.notes)
     if best.lateness(request) > 1:

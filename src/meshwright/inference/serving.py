@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +39,12 @@ class Deployment(Result):
     prefill_replicas_per_replica: float = 0.0
     kv_transfer_s: float = 0.0
 
+    def gpus_for(self, load: float) -> int:
+        """In whole replicas, for the requests that keep `load` decoding replicas busy."""
+        prefills = math.ceil(load * self.prefill_replicas_per_replica)
+        prefill_gpus = self.prefill_layout.gpus if self.prefill_layout else 0
+        return math.ceil(load) * self.layout.gpus + prefills * prefill_gpus
+
     def lateness(self, request: Request) -> float:
         """The larger of the two latencies as a multiple of its target."""
         pairs = (self.ttft_s, request.ttft), (self.tpot_s, request.tpot)
@@ -48,7 +54,7 @@ class Deployment(Result):
         )
 
 
-def replicas(model: Model, request: Request) -> list[Replica]:
+def replicas(model: Model, request: Request, stages: Sequence[int]) -> list[Replica]:
     """With experts, either tp splits each of them, or they are spread over a stage's ranks."""
     experts = math.gcd(*(part.count for part in model.experts)) or 1
     heads, found = model.common_heads, []
@@ -63,7 +69,7 @@ def replicas(model: Model, request: Request) -> list[Replica]:
             )
     for tp in [request.tp] if request.tp else [d for d in divisors(heads) if d <= MAX_TP]:
         for ep in [request.ep] if request.ep else divisors(experts):
-            for pp in [request.pp] if request.pp else _STAGES:
+            for pp in [request.pp] if request.pp else stages:
                 dp = max(1, ep // tp)
                 if (
                     (ep == 1 or ep % tp == 0)
@@ -83,8 +89,12 @@ def replicas(model: Model, request: Request) -> list[Replica]:
 
 def deployments(model: Model, cluster: Cluster, costs: Costs, request: Request) -> list[Deployment]:
     """Every replica and batch that fits in memory."""
-    candidates = [ReplicaModel(model, cluster, costs, request, r) for r in replicas(model, request)]
-    fitting = [one for one in candidates if one.sequences_held(request.tokens)]
+    # Other pipeline depths multiply the search, so they are tried only when memory calls for them.
+    for stages in (_STAGES, range(1, _STAGES[-1] + 1)):
+        layouts = replicas(model, request, stages)
+        candidates = [ReplicaModel(model, cluster, costs, request, one) for one in layouts]
+        if fitting := [one for one in candidates if one.sequences_held(request.tokens)]:
+            break
     if not request.disaggregate:
         return [deployment for one in fitting for deployment in _together(one)]
     ranked = sorted(fitting, key=lambda one: _prefill_order(one, request))
@@ -96,8 +106,8 @@ def deployments(model: Model, cluster: Cluster, costs: Costs, request: Request) 
         ]
         for deployment in _apart(prefill, decode, cluster)
     )
-    if not (found := list(options)) and fitting:
-        least = 2 * min(one.replica.gpus for one in fitting)
+    least = 2 * min((one.replica.gpus for one in fitting), default=0)
+    if least > request.gpus:
         problem = "is too few for a replica of each phase"
         raise InputError(
             problem,
@@ -105,7 +115,10 @@ def deployments(model: Model, cluster: Cluster, costs: Costs, request: Request) 
             value=request.gpus,
             remedy=f"Use {least} or more, or serve both together.",
         )
-    return found
+    found = list(options)
+    if request.request_rate:
+        return found
+    return [one for one in found if one.gpus_for(1) <= request.gpus] or found
 
 
 def choose(options: list[Deployment], request: Request) -> Deployment:
