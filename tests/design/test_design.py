@@ -133,3 +133,9 @@ def test_compare_on_the_command_line():
     clusters = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["clusters"]
     assert clusters[0]["plan"]["step_time_s"] > clusters[1]["plan"]["step_time_s"]
     assert max(map(len, CliRunner().invoke(app, arguments).stdout.splitlines())) <= 80
+
+
+def test_compare_names_the_cluster_that_cannot_run_the_job():
+    clusters = [cluster_file(8) | {"name": "even"}, cluster_file(3) | {"name": "odd"}]
+    with pytest.raises(InputError, match="on odd, the batch does not divide"):
+        compare(small_model(), clusters, **JOB)

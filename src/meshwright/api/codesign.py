@@ -91,7 +91,11 @@ def compare(
     for setup in setups:
         job = setup.workload.job.model_copy(update=common)
         own = replace(setup, workload=replace(setup.workload, job=job))
-        step = best_plans(own, options.get("gpus")).plans[0]
+        try:
+            step = best_plans(own, options.get("gpus")).plans[0]
+        except InputError as error:
+            error.problem = f"on {setup.cluster.name}, {error.problem}"
+            raise
         appraisals.append(appraise(step, setup.cluster, setup.catalog, settings))
     names = [one.name for one in appraisals]
     if len(set(names)) < len(names):
