@@ -150,3 +150,26 @@ def test_a_few_steps_calibrate_the_software(tmp_path):
     assert result.held_out_error < 0.05 < 0.15 < result.error_before
     again = simulate(tmp_path / "0.json", calibration=tmp_path / "fitted.yaml").step_time_s
     assert again == pytest.approx(float(rows[1].split(",")[1]), rel=0.03)
+
+
+def test_steps_of_a_batch_ramp_are_left_out(plan, tmp_path):
+    line = "elapsed time per iteration (ms): {} | global batch size: {} |\n"
+    steps = [(300, 8)] * 5 + [(1200, 32)] * 2
+    (tmp_path / "ramp.log").write_text("".join(line.format(*step) for step in steps))
+    assert diagnose(plan, tmp_path / "ramp.log").measured_s == 1.2
+
+
+def test_causes_are_simulated_on_the_granted_hosts(tmp_path):
+    cluster = cluster_file(64, topology="clos", leaf_gpus=16, oversubscription=8)
+    cluster |= {"hosts": "n[0-7]"}
+    job = {"nodelist": "n[3,6]", "global_batch": 16, "seq_len": 1024}
+    expected = simulate(MODEL, cluster, output=tmp_path / "plan.json", **job).step_time_s
+    healthy = time_collective("dgx-h100", "all-gather", gpus=16, size="1GiB").results[0].time_s
+    logs = [
+        nccl_log(tmp_path / f"{a}{b}.log", healthy * (50 if "n3" in (a, b) else 1), (a, b))
+        for a, b in ((f"n{i}", f"n{(i + 1) % 6}") for i in range(6))
+    ]
+    causes = diagnose(tmp_path / "plan.json", logs, step_time=3 * expected).causes
+    times = {cause.cause: cause.step_time_s for cause in causes}
+    assert min(times.values()) >= 0.99 * expected
+    assert times["bad-host"] > 2 * expected

@@ -18,6 +18,7 @@ from meshwright.errors import InputError
 from meshwright.measurements.diagnosis.suspects import CHECKS, HEALTHY, SLOW_GPU, Suspect, suspects
 from meshwright.measurements.sweeps import Point, Setup, seats
 from meshwright.placement import place
+from meshwright.program.nodelist import keep_to
 from meshwright.program.partition import Partition
 from meshwright.program.plan_file import Setup as PlanSetup
 from meshwright.results import Result
@@ -65,7 +66,9 @@ class Inquiry:
     def __init__(self, setup: PlanSetup, expected: Simulation, slow_share: float | None) -> None:
         self._setup, self._expected = setup, expected
         self._trials = [
-            t for s in suspects(setup.cluster, expected.job.gpus, slow_share) if (t := self._try(s))
+            t
+            for s in suspects(setup.cluster, expected.placement, slow_share)
+            if (t := self._try(s))
         ]
         self._best: dict[str, _Trial] = {}
 
@@ -135,6 +138,7 @@ class Inquiry:
                 cluster = assemble(
                     ClusterSpec.parse(spec), self._setup.catalog, cluster.fabric.seed + suspect.seed
                 )
+                cluster = keep_to(cluster, base.workload.job.nodelist)
             layout = base.layout.model_copy(update=suspect.layout)
             step = (
                 self._expected
@@ -154,8 +158,9 @@ class Inquiry:
         )
         times = []
         for factor in known:
-            slowdown = np.ones(cluster.gpus)
-            slowdown[expected.placement[len(expected.placement) // 2]] = factor
+            damage = cluster.fabric.damage
+            slowdown = damage.slowdown.copy() if damage else np.ones(cluster.gpus)
+            slowdown[expected.placement[len(expected.placement) // 2]] *= factor
             times.append(
                 simulate_step(expected.partition, cluster, gpu_slowdown=slowdown).step_time_s
             )

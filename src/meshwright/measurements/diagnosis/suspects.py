@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from meshwright.arrays import Ints
 from meshwright.cluster.assembly import Cluster
 from meshwright.units import PORT_SPEED
 
@@ -40,12 +41,12 @@ class Suspect:
     seed: int = 0
 
 
-def suspects(cluster: Cluster, gpus: int, slow_share: float | None) -> Iterator[Suspect]:
+def suspects(cluster: Cluster, placement: Ints, slow_share: float | None) -> Iterator[Suspect]:
     """All but a slow GPU, whose severity is continuous."""
     system = cluster.parts.system
     yield Suspect(HEALTHY, "the job runs as planned")
     yield Suspect("no-overlap", "no communication runs beside compute", layout={"overlap": False})
-    if gpus <= system.gpus_per_node:
+    if len(placement) <= system.gpus_per_node:
         return
     for seed in (1, 2):
         yield Suspect(
@@ -74,5 +75,7 @@ def suspects(cluster: Cluster, gpus: int, slow_share: float | None) -> Iterator[
             "fewer-nics", f"each node uses {used} of its {system.nics} NICs", {"host_link": each}
         )
     if slow_share is not None:
-        faults = tuple({"nic": nic, "speed": max(0.001, slow_share)} for nic in range(system.nics))
+        first = int(placement[0]) // system.gpus_per_node * system.nics
+        nics = range(first, min(first + system.nics, cluster.fabric.hosts.nics))
+        faults = tuple({"nic": nic, "speed": max(0.001, slow_share)} for nic in nics)
         yield Suspect("bad-host", f"a host has {slow_share:.0%} of its bandwidth", faults=faults)

@@ -27,6 +27,9 @@ def step_seconds(file: str, text: str, job: Job) -> float:
             file=file,
             remedy=f"Add --global-batch {batches[-1]}, or give the plan that this job ran.",
         )
+    if len(batches) == len(readings):
+        # While the batch ramps up, steps are shorter than the plan's.
+        readings = [s for s, batch in zip(readings, batches, strict=True) if batch == batches[-1]]
     if not readings:
         # torchtitan prints tokens a second for each device.
         rates = [int(rate.replace(",", "")) for rate in _TORCHTITAN.findall(text)]
