@@ -139,3 +139,16 @@ def test_compare_names_the_cluster_that_cannot_run_the_job():
     clusters = [cluster_file(8) | {"name": "even"}, cluster_file(3) | {"name": "odd"}]
     with pytest.raises(InputError, match="on odd, the batch does not divide"):
         compare(small_model(), clusters, **JOB)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"transport": ["infiniband", "rocee"]}, "--transport = rocee"),
+        ({"switch": ["qm8700", "qm970"]}, "--switch = qm970"),
+        ({"power": "30000 MW"}, "more than the limit"),
+    ],
+)
+def test_a_slip_in_the_brief_is_named(changes, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        search(output=tmp_path, **changes)

@@ -12,7 +12,8 @@ from meshwright.api.inputs import load_catalog, parse_flags
 from meshwright.api.lookup import ModelLike
 from meshwright.api.setup import JobOptions, load_setup
 from meshwright.api.training import best_plans
-from meshwright.catalog.hardware import System
+from meshwright.catalog.hardware import Switch, System, Transport
+from meshwright.catalog.store import Catalog
 from meshwright.cluster.loading import ClusterLike
 from meshwright.design.appraisal import TOKENS_PER_PARAMETER, TRIALS, Appraisal, appraise, explain
 from meshwright.design.search import DesignSearch, Point, largest_size
@@ -149,9 +150,7 @@ def search_designs(
         raise InputError(
             "is out of range", field="--workers", value=workers, remedy="Use 1 or more."
         )
-    known = load_catalog(options.get("catalog"), options.get("calibration")).get(
-        System, system, "--system"
-    )
+    known = _look_up(brief, load_catalog(options.get("catalog"), options.get("calibration")))
     study, start, notes = _study(model, brief, known, tokens, options)
     packed, folder = study.pack(), None if output is None else Path(output)
     journal = Journal(packed, folder)
@@ -177,6 +176,15 @@ def search_designs(
         notes=tuple(notes),
         points=search.points,
     )
+
+
+def _look_up(brief: Brief, catalog: Catalog) -> System:
+    """A misspelt name would otherwise only drop its clusters from the sweep."""
+    for name in brief.transport:
+        catalog.get(Transport, name, "--transport")
+    for name in brief.switch:
+        catalog.get(Switch, name, "--switch")
+    return catalog.get(System, brief.system, "--system")
 
 
 def _settings(

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from meshwright.catalog.hardware import System
+from meshwright.cluster.document import MAX_GPUS
 from meshwright.cluster.surveying import survey_cluster
 from meshwright.design.sweep import Sweep, Task
 from meshwright.design.tasks import Record, Study
@@ -36,7 +37,11 @@ def largest_size(study: Study, system: System) -> int:
     sites = max(brief.sites, default=2)
     power = brief.power or (brief.site_power and brief.site_power * sites)
     limits = (power, built.power["total"]), (brief.budget, built.cost["total"]), (brief.gpus, gpus)
-    return int(min(limit / amount * gpus for limit, amount in limits if limit))
+    most = min(limit / amount * gpus for limit, amount in limits if limit)
+    if most * min(brief.scale, default=1) > MAX_GPUS:
+        problem = f"would buy more than the limit of {MAX_GPUS:,} GPUs"
+        raise InputError(problem, field="budget", remedy="Lower it, or add --gpus N.")
+    return int(most)
 
 
 class DesignSearch:
