@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from html import escape
 from typing import Any
 
 DETAIL = {"detail": True}
 """Field metadata for what Python callers and reports may read but JSON leaves out."""
+_MOST_ROWS = 40
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Result:
             if not field.metadata.get("detail")
         }
 
+    def _repr_html_(self) -> str:
+        """Tables, in a notebook."""
+        return _html(self.to_dict())
+
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "to_dict"):
@@ -32,3 +38,28 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value
+
+
+def _html(value: Any, depth: int = 0) -> str:
+    """The top two levels are open, and tables below them unfold on a click."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    if not isinstance(value, dict | list):
+        return "" if value is None else escape(str(value))
+    shown = list(value)[:_MOST_ROWS]
+    rest = f" and {len(value) - len(shown):,} more" * (len(value) > len(shown))
+    if isinstance(value, dict):
+        rows = [f"<th>{_html(k)}</th><td>{_html(v, depth + 1)}</td>" for k, v in value.items()]
+        rest = ""
+    elif value and all(isinstance(item, dict) for item in shown):
+        columns = list(dict.fromkeys(key for item in shown for key in item))
+        rows = ["".join(f"<th>{_html(key)}</th>" for key in columns)]
+        rows += [
+            "".join(f"<td>{_html(item.get(key), depth + 1)}</td>" for key in columns)
+            for item in shown
+        ]
+    else:
+        return "; ".join(_html(item, depth + 1) for item in shown) + rest
+    table = f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>{rest}"
+    folded = f"<details><summary>{len(value):,} entries</summary>{table}</details>"
+    return table if depth < 2 else folded

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 
 from meshwright.api.inputs import load_catalog, parse_flags
 from meshwright.api.lookup import ModelLike
+from meshwright.api.reporting import reported
 from meshwright.api.setup import JobOptions, load_setup
 from meshwright.api.training import best_plans
 from meshwright.catalog.hardware import Switch, System, Transport
@@ -72,6 +73,7 @@ class Designs(Result):
     points: list[Point] = field(metadata=DETAIL, repr=False, compare=False)
 
 
+@reported("compare")
 def compare(
     model: ModelLike,
     clusters: Sequence[ClusterLike],
@@ -110,6 +112,7 @@ def compare(
     )
 
 
+@reported("design")
 def search_designs(
     model: ModelLike,
     *,

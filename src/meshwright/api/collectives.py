@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from meshwright.api.flows import Failures, check_engine
 from meshwright.api.inputs import Files, check_seed, load_catalog
+from meshwright.api.reporting import reported
+from meshwright.arrays import Floats
 from meshwright.cluster.loading import ClusterLike, find_cluster
 from meshwright.collectives.algorithms import find_collective
 from meshwright.collectives.footprint import Groups
@@ -17,7 +19,7 @@ from meshwright.errors import InputError
 from meshwright.network.flow_table import read_flows
 from meshwright.network.packets import statistics
 from meshwright.placement import place
-from meshwright.results import Result
+from meshwright.results import DETAIL, Result
 from meshwright.simulation.links import BusyLink, busiest_link
 from meshwright.units import SIZE
 
@@ -43,6 +45,7 @@ class CollectiveTimes(Result):
     bottleneck: BusyLink
     """At the last size."""
     notes: tuple[str, ...]
+    link_utilization: Floats = field(metadata=DETAIL, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class PacketCollective(statistics.PacketCounts, CollectiveTimes):
     """The counts are those of the last size."""
 
 
+@reported("collective")
 def time_collective(
     cluster: ClusterLike,
     collective: str,
@@ -106,14 +110,21 @@ def time_collective(
         )
     links = found.fabric.links
     if run is not None:
-        busiest = busiest_link(links, statistics.utilization(run))
+        utilization = statistics.utilization(run)
+        busiest = busiest_link(links, utilization)
         notes, counts = (*found.notes, *statistics.warnings(run)), statistics.count_packets(run)
         return PacketCollective(
-            found.name, kind.kind, ranks, results, busiest, notes, **vars(counts)
+            found.name, kind.kind, ranks, results, busiest, notes, utilization, **vars(counts)
         )
     utilization = price.footprint.loads.link_totals(len(links)) * rate / links.capacity
     return CollectiveTimes(
-        found.name, kind.kind, ranks, results, busiest_link(links, utilization), found.notes
+        found.name,
+        kind.kind,
+        ranks,
+        results,
+        busiest_link(links, utilization),
+        found.notes,
+        utilization,
     )
 
 
@@ -130,12 +141,12 @@ def _sizes(size: Size | Sequence[Size] | None, least: Size, most: Size) -> list[
     return [first << step for step in range((last // first).bit_length())]
 
 
-def _size(value: Size, field: str) -> int:
-    amount = SIZE.parse(value, field)
+def _size(value: Size, flag: str) -> int:
+    amount = SIZE.parse(value, flag)
     if not 1 <= amount <= MAX_SIZE:
         raise InputError(
             "is out of range",
-            field=field,
+            field=flag,
             value=value,
             remedy=f"Use 1 B to the limit of {SIZE.show(MAX_SIZE)}.",
         )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from meshwright.api.inputs import Files, check_seed, load_catalog
+from meshwright.api.reporting import reported
 from meshwright.catalog.physical import Building
 from meshwright.catalog.store import Catalog
 from meshwright.cluster.assembly import Cluster, assemble
@@ -73,6 +74,7 @@ class FabricDescription(Result):
     """Each rack's position and heat, and each cable's ends, length and medium."""
 
 
+@reported("fabric")
 def describe_fabric(
     cluster: ClusterLike,
     *,

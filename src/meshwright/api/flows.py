@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from meshwright.api.inputs import Files, check_seed, load_catalog
+from meshwright.api.reporting import reported
 from meshwright.arrays import Floats
 from meshwright.cluster.assembly import Cluster
 from meshwright.cluster.loading import ClusterLike, find_cluster
@@ -19,7 +20,7 @@ from meshwright.network.flows import DEFAULT_TOLERANCE, finish_times
 from meshwright.network.packets import statistics
 from meshwright.network.packets.messages import Messages
 from meshwright.network.packets.run import Run
-from meshwright.results import Result
+from meshwright.results import DETAIL, Result
 from meshwright.simulation.links import BusyLink, busiest_by_tier, busiest_link
 
 ENGINES = ("flow", "packet")
@@ -39,6 +40,7 @@ class TrafficTimes(Result):
     bottleneck: BusyLink
     tiers: list[BusyLink]
     notes: tuple[str, ...]
+    link_utilization: Floats = field(metadata=DETAIL, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class PacketTraffic(statistics.PacketCounts, TrafficTimes):
     """The standard deviation of the flows' durations."""
 
 
+@reported("traffic")
 def simulate_traffic(
     cluster: ClusterLike,
     flows: PathLike,
@@ -125,6 +128,7 @@ def _times(
         },
         relayed=relayed,
         bottleneck=busiest_link(found.fabric.links, used),
+        link_utilization=used,
         tiers=busiest_by_tier(found.fabric.links, used),
         notes=(*found.notes, *[relays] * bool(relayed), *notes),
     )

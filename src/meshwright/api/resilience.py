@@ -7,6 +7,7 @@ from typing import Unpack
 
 from meshwright.api.inputs import parse_flags
 from meshwright.api.lookup import ModelLike
+from meshwright.api.reporting import reported
 from meshwright.api.setup import JobOptions, load_setup
 from meshwright.cluster.loading import ClusterLike
 from meshwright.errors import InputError
@@ -24,6 +25,7 @@ Time = str | float | None
 """A quantity such as `5 min`, or a number of seconds."""
 
 
+@reported("goodput")
 def estimate_goodput(
     model: ModelLike,
     cluster: ClusterLike | None = None,

@@ -7,6 +7,7 @@ from typing import Unpack
 
 from meshwright.api.inputs import parse_flags
 from meshwright.api.lookup import ModelLike
+from meshwright.api.reporting import reported
 from meshwright.api.setup import JobOptions, load_setup
 from meshwright.cluster.loading import ClusterLike
 from meshwright.documents.files import PathLike
@@ -22,6 +23,7 @@ from meshwright.simulation.step import Simulation
 MAX_TOP = 50
 
 
+@reported("simulate", traced=True)
 def simulate(
     model: ModelLike,
     cluster: ClusterLike | None = None,
@@ -53,6 +55,7 @@ def simulate(
     return result
 
 
+@reported("plan", traced=True)
 def plan(
     model: ModelLike,
     cluster: ClusterLike,

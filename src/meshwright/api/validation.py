@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from meshwright.api.inputs import Files, check_seed, load_catalog
+from meshwright.api.reporting import reported
 from meshwright.documents.files import PathLike, write_text
 from meshwright.documents.tables import Table, read_table
 from meshwright.documents.trees import write_tree
@@ -23,6 +24,7 @@ _FITTED_ON = (
 )
 
 
+@reported("validate")
 def validate(
     table: PathLike = "runs",
     *,

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from meshwright.cli.options import COMMON, JOB, LAYOUT, Model, with_flags
+from meshwright.cli.options import COMMON, JOB, LAYOUT, REPORT, Model, with_flags
 from meshwright.cli.running import run
 
 Tokens = Annotated[str | None, Option(help="Tokens in the whole run, such as 15T.")]
 
 
-@with_flags(JOB, LAYOUT, COMMON)
+@with_flags(JOB, LAYOUT, REPORT, COMMON)
 def compare(
     model: Model,
     clusters: Annotated[
@@ -37,7 +37,7 @@ def compare(
     )
 
 
-@with_flags(JOB, LAYOUT, COMMON)
+@with_flags(JOB, LAYOUT, REPORT, COMMON)
 def design(
     model: Model,
     system: Annotated[str, Option(help="The catalog system to build from.")],

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from meshwright.cli.options import COMMON, Cluster, with_flags
+from meshwright.cli.options import COMMON, REPORT, Cluster, with_flags
 from meshwright.cli.running import run
 
 
-@with_flags(COMMON)
+@with_flags(REPORT, COMMON)
 def fabric(
     cluster: Cluster,
     gpus: Annotated[int | None, Option(help="The size to build a catalog system at.")] = None,

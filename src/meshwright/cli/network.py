@@ -4,7 +4,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from meshwright.cli.options import COMMON, Cluster, Gpus, Ideal, Output, Placement, with_flags
+from meshwright.cli.options import (
+    COMMON,
+    REPORT,
+    Cluster,
+    Gpus,
+    Ideal,
+    Output,
+    Placement,
+    with_flags,
+)
 from meshwright.cli.running import run
 
 PACKETS = {
@@ -21,7 +30,7 @@ PACKETS = {
 }
 
 
-@with_flags(PACKETS, COMMON)
+@with_flags(PACKETS, REPORT, COMMON)
 def collective(
     cluster: Cluster,
     collective: Annotated[
@@ -58,7 +67,7 @@ def collective(
     run("time_collective", "network.show_collective", arguments.pop("flags") | arguments, "Routing")
 
 
-@with_flags(PACKETS, COMMON)
+@with_flags(PACKETS, REPORT, COMMON)
 def traffic(
     cluster: Cluster,
     flows: Annotated[

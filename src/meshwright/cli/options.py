@@ -36,6 +36,16 @@ SeqLen = Annotated[int | None, Option(help="Tokens in a sequence.")]
 Ideal = Annotated[bool, Option("--ideal", help="No latency and no protocol overhead.")]
 
 COMMON = {"seed": Seed, "catalog": Catalog, "calibration": Calibration, "as_json": Json}
+REPORT = {
+    "report": Annotated[
+        str | None, Option(metavar="FILE.html", help="Write charts and inputs as one offline page.")
+    ]
+}
+TRACE = {
+    "trace": Annotated[
+        str | None, Option(metavar="FILE.json", help="Write the step's timeline for Perfetto.")
+    ]
+}
 JOB = {
     "gpus": Gpus,
     "global_batch": Annotated[int | None, Option(help="Sequences in a step.")],

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from meshwright.cli.options import COMMON, JOB, LAYOUT, with_flags
+from meshwright.cli.options import COMMON, JOB, LAYOUT, REPORT, with_flags
 from meshwright.cli.running import run
 
 _Plan = Annotated[str, Argument(metavar="PLAN|MODEL", help="A plan file alone, or a model.")]
@@ -52,7 +52,7 @@ _RUN = {
 }
 
 
-@with_flags(_RUN, JOB, LAYOUT, COMMON)
+@with_flags(_RUN, JOB, LAYOUT, REPORT, COMMON)
 def goodput(model: _Plan, cluster: _Cluster = None, **flags: Any) -> None:
     """Find what failures, checkpoints and storage leave of a run.
 

@@ -4,12 +4,22 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from meshwright.cli.options import COMMON, JOB, LAYOUT, Cluster, Model, Output, with_flags
+from meshwright.cli.options import (
+    COMMON,
+    JOB,
+    LAYOUT,
+    REPORT,
+    TRACE,
+    Cluster,
+    Model,
+    Output,
+    with_flags,
+)
 from meshwright.cli.resilience import VARIATION
 from meshwright.cli.running import run
 
 
-@with_flags(JOB, LAYOUT, COMMON)
+@with_flags(JOB, LAYOUT, REPORT, TRACE, COMMON)
 def plan(
     model: Model,
     cluster: Cluster,
@@ -29,7 +39,7 @@ def plan(
     run("plan", "training.show_plans", arguments | flags, "Searching layouts")
 
 
-@with_flags(JOB, LAYOUT, VARIATION, COMMON)
+@with_flags(JOB, LAYOUT, VARIATION, REPORT, TRACE, COMMON)
 def simulate(
     model: Annotated[str, Argument(metavar="MODEL|PLAN", help="A model, or a plan file alone.")],
     cluster: Annotated[

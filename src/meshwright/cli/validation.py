@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from meshwright.cli.options import COMMON, Catalog, Json, Output, with_flags
+from meshwright.cli.options import COMMON, REPORT, Catalog, Json, Output, with_flags
 from meshwright.cli.running import run
 
 Table = Annotated[
@@ -14,7 +14,7 @@ Runs = Annotated[str | None, Argument(metavar="[TABLE.csv]", help="Your own trai
 Plot = Annotated[str | None, Option(metavar="FILE.svg", help="Draw predicted against measured.")]
 
 
-@with_flags(COMMON)
+@with_flags(REPORT, COMMON)
 def validate(table: Table = "runs", plot: Plot = None, **flags: Any) -> None:
     """Predict a table of measured training runs or collectives, and show the errors.
 

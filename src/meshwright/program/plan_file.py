@@ -61,6 +61,10 @@ def make_workload(model: Model, job: Job, cluster: Cluster, catalog: Catalog) ->
 def write_plan(
     path: PathLike, setup: Setup, layout: Layout, predicted: Mapping[str, float]
 ) -> None:
+    write_tree(path, plan_document(setup, layout, predicted))
+
+
+def plan_document(setup: Setup, layout: Layout, predicted: Mapping[str, float]) -> dict[str, Any]:
     workload, parts = setup.workload, setup.cluster.parts
     document = PlanDocument(
         seed=setup.cluster.fabric.seed,
@@ -71,7 +75,7 @@ def write_plan(
         model=workload.model,
         catalog=setup.catalog.extract([*parts.used, (Software, workload.job.software)]),
     )
-    write_tree(path, document.to_dict())
+    return document.to_dict()
 
 
 def read_plan(path: PathLike, catalog: Catalog, seed: int | None = None) -> Setup:

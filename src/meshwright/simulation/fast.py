@@ -61,7 +61,8 @@ def run_fast(
     allowance = effort.solved_entries * (1 + len(ensemble.usage.link) / 2e6)
     sharing = new_sharing(ensemble.usage, ensemble.pace, ensemble.links)
     noise = jitter and _noise(jitter, program, codes, slots, ensemble, cells)
-    engine.run(code, cells, _queues(ensemble, codes), sharing, horizon / allowance, horizon, noise)
+    queues = _queues(ensemble, codes)
+    engine.run(code, cells, queues, sharing, horizon / allowance, horizon, noise)
     if noise:
         causes[:, BREAKDOWN.index("compute")] += noise.added
     assert (cells.next == cells.end).all(), "the program deadlocked"
@@ -75,7 +76,8 @@ def run_fast(
     actions = [
         _action_times(own, code.clock[first:]) for own, first in zip(codes, bounds, strict=False)
     ]
-    return Timeline(end, dict(zip(BREAKDOWN, means.tolist(), strict=True)), actions)
+    transfers = [_transfer_times(cells, queues, slots, int(own[0])) for own in members]
+    return Timeline(end, dict(zip(BREAKDOWN, means.tolist(), strict=True)), actions, transfers)
 
 
 def _contended(channels: list[Channel], ensemble: Ensemble, cells: Ints) -> set[Channel]:
@@ -191,3 +193,18 @@ def _action_times(code: StageCode, clock: Floats) -> Floats:
     before, first = np.append(0.0, clock[: len(code.kind)]), code.action_bounds[:-1]
     start = first + (code.kind[first] == engine.RECEIVE)
     return np.stack([before[start], before[code.action_bounds[1:]]], axis=1)
+
+
+def _transfer_times(
+    cells: engine.Cells, queues: engine.Queues, slots: dict[Channel, int], cell: int
+) -> dict[Channel, Floats]:
+    """An operation starts when all have joined it and the one before is over."""
+    times = {}
+    for channel, slot in slots.items():
+        if CAUSES[channel.axis] in ("pp", "dp") and (count := cells.issued[cell, slot]):
+            demands = cells.demand_at[cell, cells.columns[slot] : cells.columns[slot + 1]]
+            operations = queues.first_operation[demands][:, None] + np.arange(count)
+            end = queues.finished[operations].max(axis=0)
+            start = np.maximum(queues.ready[operations].max(axis=0), np.append(0.0, end[:-1]))
+            times[channel] = np.stack([start, end], axis=1)
+    return times

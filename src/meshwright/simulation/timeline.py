@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from meshwright.arrays import Floats
+from meshwright.program.steps import Channel
 
 
 @dataclass(frozen=True)
@@ -16,3 +17,5 @@ class Timeline:
     """Seconds by cause, as the mean over GPUs. They add up to `end`."""
     actions: list[Floats]
     """For one GPU of each stage, rows of the start and end of each action."""
+    transfers: list[dict[Channel, Floats]] = field(default_factory=list)
+    """For the same GPUs, the start and end of each pipeline send and data-parallel collective."""

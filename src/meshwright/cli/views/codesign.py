@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from meshwright.api.codesign import Comparison, Designs
 from meshwright.cli.views.text import heading, say, table
-from meshwright.cli.views.training import describe_layout
+from meshwright.report.words import describe_layout
 from meshwright.units import POWER, TIME
 
 

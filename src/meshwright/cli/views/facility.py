@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from meshwright.cli.views.text import heading, say, table
+from meshwright.report.words import dollars
 from meshwright.units import BANDWIDTH, LENGTH, POWER
 
 if TYPE_CHECKING:
@@ -29,13 +30,6 @@ def show_fabric(fabric: FabricDescription) -> None:
     )
     _show_totals(fabric)
     _show_entrances(fabric)
-
-
-def dollars(amount: float) -> str:
-    for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if amount >= size * 0.9995:
-            return f"${amount / size:.3g}{letter}" if amount < 999 * size else f"${amount:,.0f}"
-    return f"${amount:.0f}"
 
 
 def _show_network(fabric: FabricDescription) -> None:

@@ -3,17 +3,11 @@
 from __future__ import annotations
 
 from meshwright.cli.views.text import bar, heading, say, table
+from meshwright.report.words import LOSSES, long_time
 from meshwright.resilience.outcomes import Goodput, PolicyOutcome, Training
 from meshwright.resilience.ranking import SLOWS, STOPS, Failure, Failures
 from meshwright.units import BANDWIDTH, POWER, SIZE, TIME
 
-_LOSSES = {
-    "detection": "detecting failures",
-    "restart": "restarting",
-    "maintenance": "planned maintenance",
-    "network": "hidden network faults",
-    "redone": "steps done again",
-}
 _CAUSES_SHOWN = 8
 _MWH = 3.6e9
 
@@ -27,7 +21,7 @@ def show_goodput(result: Goodput) -> None:
     )
     lost = sorted(result.lost.items(), key=lambda entry: -entry[1])
     rows = (
-        (_LOSSES.get(name, name.replace("_", " ")), f"{share:.2%}", bar(share))
+        (LOSSES.get(name, name.replace("_", " ")), f"{share:.2%}", bar(share))
         for name, share in lost
         if share >= 5e-5
     )
@@ -83,7 +77,7 @@ def _show_interruptions(result: Goodput) -> None:
     if result.mtbf_s is None:
         return
     heading(
-        f"{result.interruptions:,.1f} interruptions: one in {_long(result.mtbf_s)}, "
+        f"{result.interruptions:,.1f} interruptions: one in {long_time(result.mtbf_s)}, "
         f"or {result.node_failure_rate:.2f} for 1,000 node-days"
     )
     causes = list(result.interruptions_by_cause.items())
@@ -102,17 +96,18 @@ def _show_interruptions(result: Goodput) -> None:
 def _show_storage(result: Goodput) -> None:
     saved, data = result.checkpoint, result.data_loading
     heading(
-        f"A checkpoint of {SIZE.show(saved.size_bytes)} every {_long(result.checkpoint_interval_s)}"
+        f"A checkpoint of {SIZE.show(saved.size_bytes)} "
+        f"every {long_time(result.checkpoint_interval_s)}"
     )
     say(
-        f"It pauses training for {_long(saved.pause_s)} ({saved.mode}), and is safe on "
-        f"{saved.tier} storage after {_long(saved.write_s)}. A restart takes "
-        f"{_long(result.restart_s)} with loading.",
+        f"It pauses training for {long_time(saved.pause_s)} ({saved.mode}), and is safe on "
+        f"{saved.tier} storage after {long_time(saved.write_s)}. A restart takes "
+        f"{long_time(result.restart_s)} with loading.",
         indent=2,
     )
     if data:
         heading("Data loading " + ("keeps up" if data.keeps_up else "STALLS the job"))
-        staging = f" Staging {data.cached_share:.0%} of the data takes {_long(data.staging_s)}."
+        staging = f" Staging {data.cached_share:.0%} of the data takes {long_time(data.staging_s)}."
         say(
             f"The job needs {BANDWIDTH.show(data.needed_bytes_per_s)}, and gets up to "
             f"{BANDWIDTH.show(data.available_bytes_per_s)} (limit: {data.limit})."
@@ -131,10 +126,3 @@ def _show_policies(title: str, outcomes: list[PolicyOutcome]) -> None:
             for o in outcomes
         ),
     )
-
-
-def _long(seconds: float) -> str:
-    for unit in ("d", "h", "min"):
-        if seconds >= 1.5 * TIME.units[unit]:
-            return f"{seconds / TIME.units[unit]:,.3g} {unit}"
-    return TIME.show(seconds) if seconds else "0 s"

@@ -6,21 +6,10 @@ from meshwright.cli.views.network import show_tiers
 from meshwright.cli.views.stragglers import show_stragglers
 from meshwright.cli.views.text import bar, heading, say, table
 from meshwright.planner.search import Plans
-from meshwright.program.layout import Layout
+from meshwright.report.words import CAUSES, describe_layout
 from meshwright.simulation.step import Simulation
 from meshwright.units import SIZE, TIME
 
-_CAUSES = {
-    "compute": "compute",
-    "launch": "waiting for the host",
-    "tp": "tensor-parallel traffic",
-    "cp": "context-parallel traffic",
-    "ep": "expert traffic",
-    "pp": "pipeline sends",
-    "dp": "data-parallel traffic",
-    "bubble": "pipeline bubble",
-    "optimizer": "optimizer",
-}
 _REASONS_SHOWN = 8
 
 
@@ -95,7 +84,7 @@ def _show_details(result: Simulation, where: str) -> None:
     table(
         ["<", "", "", "<"],
         (
-            (_CAUSES.get(c, c), TIME.show(result.breakdown_s[c]), f"{s:.1%}", bar(s))
+            (CAUSES.get(c, c), TIME.show(result.breakdown_s[c]), f"{s:.1%}", bar(s))
             for c, s in shares.items()
         ),
         header=False,
@@ -129,22 +118,3 @@ def _show_memory(result: Simulation) -> None:
         ", ".join(f"{name} {SIZE.show(size)}" for name, size in parts.items() if name != "total"),
         indent=2,
     )
-
-
-def describe_layout(layout: Layout) -> str:
-    degrees = [
-        f"{axis} {getattr(layout, axis)}"
-        for axis in ("tp", "cp", "pp", "dp", "ep")
-        if axis in ("tp", "pp", "dp") or getattr(layout, axis) > 1
-    ]
-    details = [f"micro-batch {layout.micro_batch}", f"ZeRO {layout.zero}"]
-    if layout.zero and layout.fsdp_group < layout.dp:
-        details[-1] += f" in groups of {layout.fsdp_group}"
-    if layout.pp > 1:
-        details.insert(0, layout.schedule + (f" x {layout.vpp}" if layout.vpp > 1 else ""))
-    if layout.cp > 1:
-        details.append(f"{layout.cp_mode} cp")
-    if layout.expert_tp > 1:
-        details.append(f"expert tp {layout.expert_tp}")
-    details += [f"recompute {layout.recompute}", layout.order, layout.placement]
-    return f"{', '.join(degrees)}\n{', '.join(details + ['no overlap'] * (not layout.overlap))}"

@@ -1,0 +1,62 @@
+"""Scales and their ticks. Positions are percentages, so a chart fits any width."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from meshwright.units import Dimension
+
+_MOST_TICKS = 5
+"""As many labels as a phone's width holds."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]
+    log: bool = False
+
+    def at(self, value: float) -> float:
+        if self.log:
+            return round(100 * math.log(value / self.low) / math.log(self.high / self.low), 3)
+        return round(100 * (value - self.low) / (self.high - self.low), 3)
+
+
+def linear(
+    name: str, unit: str | Dimension, high: float, low: float = 0.0, per: float = 1.0
+) -> Axis:
+    """`per` is the size of a unit that is given by name. A dimension picks its own."""
+    high = high if high > low else low + (abs(low) / 100 or 1.0)
+    if isinstance(unit, Dimension):
+        shown = unit.show(high).partition(" ")[2]
+        unit, per = shown, unit.units[shown]
+    least = (high - low) / per / _MOST_TICKS
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(m * power for m in (1, 2, 2.5, 5, 10) if m * power >= least)
+    steps = range(math.ceil(low / per / step - 1e-9), math.floor(high / per / step + 1e-9) + 1)
+    ticks = [(n * step * per, f"{n * step:,.10g}") for n in steps]
+    return Axis(f"{name} ({unit})", low, high, ticks)
+
+
+def around(name: str, unit: str | Dimension, values: Iterable[float], per: float = 1.0) -> Axis:
+    """Just wider than the values, for points whose differences matter more than their size."""
+    ordered = sorted(values)
+    margin = max(0.08 * (ordered[-1] - ordered[0]), 0.005 * abs(ordered[-1]))
+    return linear(name, unit, ordered[-1] + margin, max(0.0, ordered[0] - margin), per)
+
+
+def logarithmic(
+    name: str, values: Iterable[float], show: Callable[[float], str], base: int = 10
+) -> Axis:
+    """`show` gives each tick its unit."""
+    ordered = sorted(values)
+    low, high = ordered[0] / 1.5, ordered[-1] * 1.5
+    powers = range(math.floor(math.log(low, base)), math.ceil(math.log(high, base)) + 1)
+    steps = (1, 2, 5) if base == 10 and high / low < 50 else (1,)
+    ticks = [t for n in powers for m in steps if low <= (t := m * float(base) ** n) <= high]
+    ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)]
+    return Axis(f"{name} (log scale)", low, high, [(t, show(t)) for t in ticks], log=True)

@@ -1,0 +1,177 @@
+"""What a page is made of: plain values that the template draws and escapes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+from meshwright.report.axes import Axis, linear
+from meshwright.units import Dimension
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart, and two neutrals.
+BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
+SKY, RED, YELLOW, DARK, GREY = "#56b4e9", "#d55e00", "#f0e442", "#333333", "#b3b3b3"
+COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, YELLOW, DARK, GREY)
+_MOST_BARS = 14
+
+
+class Mark(NamedTuple):
+    """A box from `start` to `end` on the axis. `top` and `height` are percentages of its lane."""
+
+    start: float
+    end: float
+    colour: str
+    tip: str = ""
+    top: float = 0
+    height: float = 100
+    ringed: bool = False
+
+
+class Lane(NamedTuple):
+    label: str
+    marks: Sequence[Mark]
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Labelled rows of boxes over one axis: bars, stacks, a timeline or a heat grid."""
+
+    kind: ClassVar[str] = "lanes"
+    title: str
+    axis: Axis
+    lanes: Sequence[Lane]
+    legend: Mapping[str, str] = field(default_factory=dict)
+    caption: str = ""
+    limit: float | None = None
+    wide: bool = False
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    tip: str = ""
+    label: str = ""
+
+
+class Series(NamedTuple):
+    name: str
+    colour: str
+    dots: Sequence[Dot] = ()
+    line: Sequence[tuple[float, float]] = ()
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Plot:
+    kind: ClassVar[str] = "plot"
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    caption: str = ""
+    wide: bool = False
+
+    @property
+    def legend(self) -> dict[str, str]:
+        return {one.name: one.colour for one in self.series if one.name}
+
+
+class Shape(NamedTuple):
+    """An SVG path in the axes' own units: filled, or stroked `width` pixels wide."""
+
+    path: str
+    colour: str
+    tip: str
+    width: float = 0
+
+
+@dataclass(frozen=True)
+class Map:
+    """Drawn to scale, with both axes from 0."""
+
+    kind: ClassVar[str] = "map"
+    title: str
+    x: Axis
+    y: Axis
+    shapes: Sequence[Shape]
+    legend: Mapping[str, str]
+    caption: str = ""
+    wide: bool = True
+
+
+@dataclass(frozen=True)
+class Table:
+    """A column whose name starts with `<` is aligned left, and the others right."""
+
+    kind: ClassVar[str] = "table"
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+    wide: bool = False
+
+
+Figure = Lanes | Plot | Map | Table
+
+
+@dataclass(frozen=True)
+class Page:
+    subject: str
+    conclusion: str
+    headlines: Mapping[str, str]
+    figures: Sequence[Figure | None]
+    """None stands for a chart that would be empty."""
+    assumptions: Sequence[str] = ()
+
+
+def bars(
+    title: str,
+    values: Mapping[str, float],
+    show: Callable[[float], str],
+    measure: tuple[str, str | Dimension],
+    per: float = 1.0,
+    colours: Mapping[str, str] | None = None,
+    caption: str = "",
+) -> Lanes | None:
+    """`measure` is the axis's name and unit. Zeros are left out."""
+    shown = [(name, value) for name, value in values.items() if value > 0]
+    if not shown:
+        return None
+    if len(shown) > _MOST_BARS:
+        shown.sort(key=lambda entry: -entry[1])
+        rest = shown[_MOST_BARS - 1 :]
+        shown[_MOST_BARS - 1 :] = [(f"{len(rest)} others", sum(value for _, value in rest))]
+    lanes = [
+        Lane(name, [Mark(0, value, (colours or {}).get(name, BLUE), show(value))], show(value))
+        for name, value in shown
+    ]
+    axis = linear(*measure, max(value for _, value in shown), per=per)
+    return Lanes(title, axis, lanes, caption=caption)
+
+
+def stacks(
+    title: str,
+    rows: Iterable[tuple[str, Mapping[str, float]]],
+    show: Callable[[float], str],
+    measure: tuple[str, str | Dimension],
+    per: float = 1.0,
+    colours: Mapping[str, str] | None = None,
+    caption: str = "",
+    limit: float | None = None,
+) -> Lanes | None:
+    legend: dict[str, str] = {}
+    lanes, longest = [], limit or 0.0
+    for label, parts in rows:
+        marks, end = [], 0.0
+        for name, value in parts.items():
+            if value > 0:
+                spare = COLOURS[len(legend) % len(COLOURS)]
+                colour = legend.setdefault(name, (colours or {}).get(name, spare))
+                marks.append(Mark(end, end + value, colour, f"{name}: {show(value)}"))
+                end += value
+        lanes.append(Lane(label, marks, show(end)))
+        longest = max(longest, end)
+    axis = linear(*measure, longest * 1.02, per=per)
+    return Lanes(title, axis, lanes, legend, caption, limit) if legend else None

@@ -1,0 +1,63 @@
+"""Every link of a fabric, tier above tier, coloured by its load."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from meshwright.arrays import Floats, Ints
+from meshwright.fabric.links import Links
+from meshwright.report.axes import linear
+from meshwright.report.charts import Lane, Lanes, Mark
+
+_CELLS = 64
+_SHADES = ("#fee391", "#fec44f", "#fe9929", "#d95f0e", "#8c2d04")
+"""One ramp from light to dark, which reads without colour too."""
+_IDLE = "#e4e7eb"
+
+
+def link_load(links: Links, utilization: Floats, over: str) -> Lanes | None:
+    if not utilization.any():
+        return None
+    busiest = int(utilization.argmax())
+    peak = float(utilization[busiest])
+    tiers: dict[str, list[Ints]] = {}
+    for block, first in zip(links.blocks, links.starts, strict=False):
+        if block.count:
+            own = utilization[first : first + block.count]
+            tiers.setdefault(block.tier, []).append(first + _busiest_in_cells(own))
+    lanes = []
+    for tier, blocks in reversed(tiers.items()):
+        stacked = np.stack(blocks)
+        cells = stacked[utilization[stacked].argmax(axis=0), np.arange(_CELLS)]
+        marks = _marks(links, cells, utilization, busiest)
+        lanes.append(Lane(tier, marks, f"{utilization[cells].max():.1%}"))
+    steps = {f"to {peak * (n + 1) / len(_SHADES):.1%}": c for n, c in enumerate(_SHADES)}
+    return Lanes(
+        "Load on the links of each tier",
+        linear("place along the tier", "% of its links", 1, per=0.01),
+        lanes,
+        {"idle": _IDLE} | steps,
+        f"A cell shows the busiest of its links, as the share of {over} for which it carries "
+        f"data. The bottleneck is ringed in blue: {links.describe(busiest)}, at {peak:.1%}.",
+    )
+
+
+def _busiest_in_cells(loads: Floats) -> Ints:
+    """With fewer links than cells, a link fills several."""
+    edges = np.arange(_CELLS + 1) * len(loads) // _CELLS
+    ends = np.maximum(edges[1:], edges[:-1] + 1)
+    return np.array([a + loads[a:b].argmax() for a, b in zip(edges, ends, strict=False)])
+
+
+def _marks(links: Links, cells: Ints, utilization: Floats, busiest: int) -> list[Mark]:
+    starts = np.flatnonzero(np.diff(cells, prepend=-1)).tolist()
+    marks = []
+    for start, end in zip(starts, [*starts[1:], _CELLS], strict=True):
+        link = int(cells[start])
+        share = utilization[link] / utilization[busiest]
+        shade = _SHADES[max(0, int(np.ceil(share * len(_SHADES) - 1e-9)) - 1)] if share else _IDLE
+        tip = f"{links.describe(link)}: {utilization[link]:.1%}"
+        marks.append(
+            Mark(start / _CELLS, (end - 0.12) / _CELLS, shade, tip, ringed=link == busiest)
+        )
+    return sorted(marks, key=lambda mark: mark.ringed)

@@ -1,0 +1,1 @@
+"""What each command's report says and draws."""

@@ -1,0 +1,166 @@
+"""`compare` and `design`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from meshwright.report.axes import Axis, around
+from meshwright.report.charts import BLUE, GREY, Dot, Page, Plot, Series, Table, bars, stacks
+from meshwright.report.pages.facility import PRICES, parts_of
+from meshwright.report.pages.training import layout_line, step_stacks
+from meshwright.report.words import MONEY, dollars, tokens
+from meshwright.units import POWER, TIME
+
+if TYPE_CHECKING:
+    from meshwright.api.codesign import Comparison, Designs
+    from meshwright.design.appraisal import Appraisal
+
+
+def comparison_page(result: Comparison) -> Page:
+    clusters = result.clusters
+    fastest = min(clusters, key=lambda one: one.days_to_train)
+    cheapest = min(clusters, key=lambda one: one.run_cost_usd)
+    rows = [
+        (
+            one.name,
+            f"{one.plan.job.gpus:,}",
+            layout_line(one.plan),
+            TIME.show(one.step_time_s),
+            f"{one.goodput:.1%}",
+        )
+        for one in clusters
+    ]
+    money = ("cost", MONEY)
+    return Page(
+        f"{result.model}, trained on {tokens(result.tokens)}",
+        result.explanation,
+        {
+            f"fastest, in {_days(fastest.days_to_train)}": fastest.name,
+            f"cheapest run, at {dollars(cheapest.run_cost_usd)}": cheapest.name,
+        },
+        [
+            bars(
+                "Time to train",
+                {c.name: c.days_to_train for c in clusters},
+                _days,
+                ("time", "days"),
+            ),
+            step_stacks((one.name, one.plan) for one in clusters),
+            stacks(
+                "Cost to buy", [(c.name, parts_of(c.cost_usd)) for c in clusters], dollars, money
+            ),
+            bars("Cost of this run", {c.name: c.run_cost_usd for c in clusters}, dollars, money),
+            bars(
+                "Power",
+                {one.name: one.power_w["total"] for one in clusters},
+                POWER.show,
+                ("at the meter", POWER),
+            ),
+            Table("Each one's best plan", ["<cluster", "GPUs", "<layout", "step", "goodput"], rows),
+        ],
+        [PRICES, *map(_range, clusters)],
+    )
+
+
+def _range(one: Appraisal) -> str:
+    bounds = one.plan.error_range
+    return (
+        f"On {one.name} a step should take {TIME.show(bounds.low_s)} to {TIME.show(bounds.high_s)} "
+        f"({bounds.confidence:.0%} range, {bounds.basis})."
+    )
+
+
+def designs_page(result: Designs) -> Page:
+    best = result.designs[0]
+    power, cost = POWER.show(best.power_w["total"]), dollars(best.cost_usd["total"])
+    rows = [
+        (
+            n,
+            d.name,
+            _days(d.days_to_train),
+            dollars(d.cost_usd["total"]),
+            POWER.show(d.power_w["total"]),
+        )
+        for n, d in enumerate(result.designs, 1)
+    ]
+    return Page(
+        f"{result.model}, trained on {tokens(result.tokens)}",
+        f"The fastest design found trains in {_days(best.days_to_train)} on {best.gpus:,} GPUs, "
+        f"for {cost} and {power}.",
+        {
+            "on the Pareto front": f"{len(result.designs):,}",
+            "clusters simulated": f"{result.clusters_simulated:,}",
+            "clusters estimated": f"{result.clusters_covered:,}",
+            "goodput of the fastest": f"{best.goodput:.1%}",
+        },
+        [
+            _front(result, "cost_usd"),
+            _front(result, "power_w"),
+            Table(
+                "No other is faster, cheaper and lower in power at once",
+                ["#", "<design", "time", "cost", "power"],
+                rows,
+                wide=True,
+            ),
+            _marginals(result),
+            bars(
+                "The fastest at other sizes, with the same batch",
+                {f"{s['gpus']:,} GPUs": s["days_to_train"] for s in result.scaling},
+                _days,
+                ("time to train", "days"),
+            ),
+        ],
+        [PRICES, *(f"{n:,} rejected: {why}" for why, n in result.rejected.items())],
+    )
+
+
+def _front(result: Designs, key: str) -> Plot:
+    show = dollars if key == "cost_usd" else POWER.show
+
+    def dot(name: str, amount: float, days: float, label: str = "") -> Dot:
+        return Dot(amount, days, f"{name}: {_days(days)}, {show(amount)}", label)
+
+    front = [
+        dot(one.name, getattr(one, key)["total"], one.days_to_train, str(n))
+        for n, one in enumerate(result.designs, 1)
+    ]
+    chosen = {one.name for one in result.designs}
+    others = [
+        dot(point.cluster["name"], getattr(point, key), point.appraisal["days_to_train"])
+        for point in result.points
+        if point.appraisal and point.cluster["name"] not in chosen
+    ]
+    amounts = [one.x for one in front + others]
+    x: Axis = (
+        around("cost to buy", MONEY, amounts)
+        if key == "cost_usd"
+        else around("power", POWER, amounts)
+    )
+    series = [Series("simulated, and beaten", GREY, others)] * bool(others)
+    return Plot(
+        f"The Pareto front: time against {key.partition('_')[0]}",
+        x,
+        around("time to train", "days", (one.y for one in front + others)),
+        [*series, Series("Pareto set", BLUE, front[::-1])],
+        "Numbers are rows of the table. Where designs coincide, the faster is on top.",
+    )
+
+
+def _marginals(result: Designs) -> Table | None:
+    rows = [
+        (f"{m['change']}: {m['refused']}", "", "", "")
+        if "refused" in m
+        else (
+            m["change"],
+            f"{m['days_saved']:.3g}",
+            "-" * (m["added_cost_usd"] < 0) + dollars(abs(m["added_cost_usd"])),
+            f"{m['added_power_w'] / 1e3:+,.0f} kW",
+        )
+        for m in result.marginals
+    ]
+    columns = ["<change", "days saved", "cost", "power"]
+    return Table("What more would buy the fastest", columns, rows) if rows else None
+
+
+def _days(days: float) -> str:
+    return f"{days:,.1f} days" if days >= 10 else f"{days:.3g} days"

@@ -1,0 +1,91 @@
+"""`goodput`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from meshwright.report.axes import around, linear
+from meshwright.report.charts import BLUE, Page, Plot, Series, Table, bars
+from meshwright.report.words import LOSSES, dollars, long_time, tokens
+from meshwright.resilience.outcomes import Goodput, PolicyOutcome, Training
+from meshwright.units import SIZE, TIME
+
+_LEAST_SHOWN = 5e-5
+
+
+def goodput_page(result: Goodput) -> Page:
+    lost, spread, saved = _losses(result.lost), result.goodput_spread, result.checkpoint
+    conclusion = f"{result.goodput:.1%} of {result.days:,.3g} days goes into training"
+    for cause, share in list(lost.items())[:1]:
+        conclusion += f", and the largest loss is {cause} ({share:.1%})"
+    return Page(
+        f"{result.model} on {result.gpus:,} GPUs of {result.cluster}",
+        f"{conclusion}.",
+        {
+            "goodput": f"{result.goodput:.1%}",
+            "8 runs in 10": f"{spread.p10:.1%} to {spread.p90:.1%}",
+            "interruptions": f"{result.interruptions:,.1f}",
+            "between them": long_time(result.mtbf_s) if result.mtbf_s else "no failures",
+            "between checkpoints": long_time(result.checkpoint_interval_s),
+        },
+        [
+            bars("Lost time by cause", lost, "{:.2%}".format, ("lost", "% of the run"), per=0.01),
+            bars(
+                "Interruptions by cause",
+                result.interruptions_by_cause,
+                "{:,.2f}".format,
+                ("interruptions", "mean in a run"),
+            ),
+            _trials(result),
+            _training(result.training) if result.training else None,
+            _policies("Recovery policies", result.policies),
+            _policies("How many spares to hold", result.spare_options),
+        ],
+        [
+            f"Figures are means of {result.trials:,} runs with the {result.policy} policy, "
+            f"{result.spare_nodes:,} spare nodes and a step of {TIME.show(result.step_time_s)}.",
+            f"Nodes stop the job {result.node_failure_rate:.2f} times in 1,000 node-days, and a "
+            f"restart takes {long_time(result.restart_s)} with loading.",
+            f"A checkpoint of {SIZE.show(saved.size_bytes)} pauses training for "
+            f"{long_time(saved.pause_s)} ({saved.mode}), and is safe on {saved.tier} storage "
+            f"after {long_time(saved.write_s)}.",
+        ],
+    )
+
+
+def _losses(lost: Mapping[str, float]) -> dict[str, float]:
+    ordered = sorted(lost.items(), key=lambda entry: -entry[1])
+    return {LOSSES.get(k, k.replace("_", " ")): v for k, v in ordered if v >= _LEAST_SHOWN}
+
+
+def _trials(result: Goodput) -> Plot:
+    shares = np.linspace(0, 1, 201)
+    goodputs = np.quantile(result.trial_goodput, shares).tolist()
+    return Plot(
+        f"Goodput over {result.trials:,} runs",
+        around("goodput", "%", goodputs, per=0.01),
+        linear("runs that get this or less", "%", 1, per=0.01),
+        [Series("", BLUE, line=list(zip(goodputs, shares.tolist(), strict=True)))],
+    )
+
+
+def _training(training: Training) -> Table:
+    keys = ("mean", "p10", "p50", "p90", "p99")
+    rows = [
+        ("days", *(f"{getattr(training.days, key):,.1f}" for key in keys)),
+        ("MWh", *(f"{getattr(training.energy_j, key) / 3.6e9:,.0f}" for key in keys)),
+        ("cost", *(dollars(getattr(training.cost_usd, key)) for key in keys)),
+    ]
+    caption = f"With no loss it would take {training.ideal_days:,.1f} days."
+    return Table(f"To train {tokens(training.tokens)}", ["<", *keys], rows, caption)
+
+
+def _policies(title: str, outcomes: Sequence[PolicyOutcome]) -> Table | None:
+    rows = [
+        (o.policy, f"{o.spare_nodes:,}", f"{o.goodput:.1%}", f"{o.goodput_with_spares:.1%}")
+        for o in outcomes
+    ]
+    columns = ["<policy", "spare nodes", "goodput", "counting spares"]
+    return Table(title, columns, rows) if len(rows) > 1 else None

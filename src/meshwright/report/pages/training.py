@@ -1,0 +1,176 @@
+"""`plan` and `simulate`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from meshwright.fabric.links import Links
+from meshwright.planner.search import Plans
+from meshwright.report import charts
+from meshwright.report.charts import Figure, Page, Table, bars, stacks
+from meshwright.report.link_load import link_load
+from meshwright.report.timeline import timeline
+from meshwright.report.words import CAUSES, describe_layout
+from meshwright.simulation.step import Simulation
+from meshwright.units import SIZE, TIME
+
+_COLOURS = {
+    CAUSES[cause]: colour
+    for cause, colour in (
+        ("compute", charts.BLUE),
+        ("launch", charts.SKY),
+        ("tp", charts.ORANGE),
+        ("cp", charts.GREEN),
+        ("ep", charts.PURPLE),
+        ("pp", charts.RED),
+        ("dp", charts.YELLOW),
+        ("bubble", charts.GREY),
+        ("optimizer", charts.DARK),
+    )
+}
+_LEAST_SHOWN = 1e-5
+_MEMORY = ("weights", "gradients", "optimizer", "activations", "workspace")
+
+
+def simulation_page(step: Simulation, links: Links) -> Page:
+    job, bounds = step.job, step.error_range
+    memory = f"{SIZE.show(step.peak_memory_bytes)} of {SIZE.show(step.memory_capacity_bytes)}"
+    conclusion = f"With {_degrees(step)}, {_outcome(step)}."
+    if not step.fits:
+        conclusion = f"This layout does not fit: its fullest GPU needs {memory}."
+    return Page(
+        f"{step.model} on {job.gpus:,} GPUs of {step.cluster}",
+        conclusion,
+        {
+            "step time": TIME.show(step.step_time_s),
+            f"{bounds.confidence:.0%} range": " to ".join(
+                map(TIME.show, (bounds.low_s, bounds.high_s))
+            ),
+            "MFU": f"{step.mfu:.1%}",
+            "tokens a second": f"{step.tokens_per_s:,.0f}",
+            f"memory, of {SIZE.show(step.memory_capacity_bytes)}": SIZE.show(
+                step.peak_memory_bytes
+            ),
+        },
+        [
+            _breakdown(step),
+            _memory(step),
+            timeline(step),
+            _traffic(step),
+            link_load(links, step.link_utilization, "the step"),
+            bars(
+                "What the other GPUs wait for",
+                {culprit.cause: culprit.delay_s for culprit in step.blame},
+                TIME.show,
+                ("added to the step", TIME),
+            ),
+        ],
+        [
+            f"A step is {job.global_batch:,} sequences of {job.seq_len:,} tokens in "
+            f"{job.precision}, with {job.software}.",
+            f"The layout is {layout_line(step)}.",
+            f"The range of the step time is {bounds.basis}.",
+            f"MFU is {step.mfu_convention}.",
+        ],
+    )
+
+
+def plans_page(found: Plans, links: Links) -> Page:
+    best = found.plans[0]
+    page = simulation_page(best, links)
+    layouts = Table(
+        "The best layouts",
+        ["#", "<layout", "step", "MFU", "memory"],
+        [
+            (
+                n,
+                layout_line(s),
+                TIME.show(s.step_time_s),
+                f"{s.mfu:.1%}",
+                SIZE.show(s.peak_memory_bytes),
+            )
+            for n, s in enumerate(found.plans, 1)
+        ],
+        f"{found.estimated:,} layouts were estimated and {found.simulated:,} simulated. The charts "
+        "above are of the first.",
+    )
+    rejected = Table(
+        "Why others were rejected",
+        ["layouts", "<reason"],
+        [(f"{count:,}", reason) for reason, count in found.rejected.items()],
+    )
+    steps = step_stacks((f"layout {n}", step) for n, step in enumerate(found.plans, 1))
+    others: Sequence[Figure | None] = [layouts, steps, rejected if found.rejected else None]
+    return replace(
+        page,
+        conclusion=f"The fastest layout found is {_degrees(best)}: {_outcome(best)}.",
+        figures=[*page.figures, *others],
+    )
+
+
+def step_stacks(steps: Iterable[tuple[str, Simulation]]) -> Figure | None:
+    rows = [(name, _causes(step)) for name, step in steps]
+    return stacks("Where each one's step goes", rows, TIME.show, ("time", TIME), colours=_COLOURS)
+
+
+def layout_line(step: Simulation) -> str:
+    return describe_layout(step.layout).replace("\n", ", ")
+
+
+def _degrees(step: Simulation) -> str:
+    return describe_layout(step.layout).partition("\n")[0]
+
+
+def _causes(step: Simulation) -> dict[str, float]:
+    least = _LEAST_SHOWN * step.step_time_s
+    return {CAUSES.get(cause, cause): s * (s >= least) for cause, s in step.breakdown_s.items()}
+
+
+def _outcome(step: Simulation) -> str:
+    losses = {name: seconds for name, seconds in _causes(step).items() if name != "compute"}
+    worst = max(losses, key=losses.__getitem__)
+    return (
+        f"a step takes {TIME.show(step.step_time_s)} at {step.mfu:.1%} MFU, and the largest loss "
+        f"is {worst} ({losses[worst] / step.step_time_s:.1%})"
+    )
+
+
+def _breakdown(step: Simulation) -> Figure | None:
+    return bars(
+        "Where the time goes",
+        _causes(step),
+        lambda seconds: f"{TIME.show(seconds)} · {seconds / step.step_time_s:.1%}",
+        ("time", TIME),
+        colours=_COLOURS,
+        caption="On the mean GPU. Traffic counts only where compute does not hide it.",
+    )
+
+
+def _memory(step: Simulation) -> Figure | None:
+    return stacks(
+        "Memory on a GPU of each stage",
+        [
+            (f"stage {n}", {part: getattr(stage, f"{part}_bytes") for part in _MEMORY})
+            for n, stage in enumerate(step.memory)
+        ],
+        SIZE.show,
+        ("memory", SIZE),
+        caption=f"The dashed line is the GPU's {SIZE.show(step.memory_capacity_bytes)}.",
+        limit=step.memory_capacity_bytes,
+    )
+
+
+def _traffic(step: Simulation) -> Table | None:
+    rows = dict.fromkeys(
+        (
+            t.axis,
+            t.tier,
+            f"{t.collective} ({t.algorithm})",
+            *map(SIZE.show, (t.size_bytes, t.step_bytes)),
+        )
+        for t in step.traffic
+    )
+    columns = ["<axis", "<highest tier", "<collective", "each", "in a step"]
+    caption = f"The busiest link is {step.bottleneck.link}. {step.bottleneck.advice}"
+    return Table("Which axis rides which tier", columns, list(rows), caption) if rows else None

@@ -1,0 +1,121 @@
+"""A step's passes and transfers over time, for one GPU of each pipeline stage."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from meshwright.program.ranks import CAUSES
+from meshwright.report.axes import linear
+from meshwright.report.charts import BLUE, DARK, GREEN, ORANGE, RED, SKY, Lane, Lanes, Mark
+from meshwright.simulation.step import Simulation
+from meshwright.units import TIME
+
+_KINDS = ("forward", "backward", "input gradients", "weight gradients")
+_TRANSFERS = {"pp": "pipeline send", "dp": "data-parallel collective"}
+_COLOURS = {
+    **dict(zip(_KINDS, (SKY, BLUE, BLUE, GREEN), strict=True)),
+    "optimizer": DARK,
+    _TRANSFERS["pp"]: RED,
+    _TRANSFERS["dp"]: ORANGE,
+}
+_BANDS = {"compute": (0, 62), "pp": (66, 15), "dp": (84, 16)}
+"""The top and height of each part of a lane, as percentages."""
+_MOST_BOXES = 3000
+_COLUMNS = 120
+
+
+class Span(NamedTuple):
+    name: str
+    start: float
+    end: float
+    details: dict[str, object]
+
+
+def passes(step: Simulation, stage: int) -> list[Span]:
+    actions, times = step.partition.actions[stage].tolist(), step.timeline.actions[stage].tolist()
+    spans = [
+        Span(_KINDS[kind], start, end, {"micro-batch": batch, "chunk": chunk})
+        for (kind, chunk, batch), (start, end) in zip(actions, times, strict=True)
+    ]
+    last = step.timeline.end
+    return [*spans, Span("optimizer", last, last + step.breakdown_s["optimizer"], {})]
+
+
+def transfers(step: Simulation, stage: int) -> dict[str, list[Span]]:
+    """By channel, on which no two overlap."""
+    tracks = {}
+    for channel, times in step.timeline.transfers[stage].items():
+        name, what = _TRANSFERS[CAUSES[channel.axis]], f"{channel.axis} {channel.collective.kind}"
+        if channel.shift:
+            what += f" to stage {(stage + channel.shift) % step.layout.pp}"
+        tracks[what] = [Span(name, a, b, {"channel": what}) for a, b in times.tolist()]
+    return tracks
+
+
+def timeline(step: Simulation) -> Lanes | None:
+    stages = [_bands(step, stage) for stage in range(len(step.timeline.actions))]
+    if not stages:
+        return None
+    end = stages[0]["compute"][-1].end
+    dense = {b for b in _BANDS if sum(len(stage[b]) for stage in stages) > _MOST_BOXES}
+    lanes = []
+    for number, stage in enumerate(stages):
+        marks = []
+        for band, spans in stage.items():
+            marks += (_shares if band in dense else _boxes)(spans, end, *_BANDS[band])
+        lanes.append(Lane(f"stage {number}", marks))
+    caption = (
+        "One GPU of each stage: its passes, and below them the transfers that overlap them. A pass "
+        "includes the collectives that it waits for, and a gap is a wait."
+    )
+    if dense:
+        caption += " Where there are too many to draw, a column shows their shares of its time."
+    if step.step_times:
+        caption += " This is the last of the steps that were drawn with jitter."
+    names = {span.name for stage in stages for spans in stage.values() for span in spans}
+    legend = {name: colour for name, colour in _COLOURS.items() if name in names}
+    return Lanes("The step over time", linear("time", TIME, end), lanes, legend, caption, wide=True)
+
+
+def _bands(step: Simulation, stage: int) -> dict[str, list[Span]]:
+    moved = [span for spans in transfers(step, stage).values() for span in spans]
+    by_axis = {axis: [x for x in moved if x.name == name] for axis, name in _TRANSFERS.items()}
+    return {"compute": passes(step, stage), **by_axis}
+
+
+def _boxes(spans: list[Span], end: float, top: float, height: float) -> list[Mark]:
+    hair = 0.001 * end
+    return [
+        Mark(
+            span.start,
+            # A hairline parts neighbours of one colour, and the briefest is a hairline itself.
+            max(span.start + hair, span.end - min(0.08 * (span.end - span.start), hair)),
+            _COLOURS[span.name],
+            ", ".join([span.name, *(f"{key} {value}" for key, value in span.details.items())])
+            + f": {TIME.show(span.end - span.start)}",
+            top,
+            height,
+        )
+        for span in spans
+    ]
+
+
+def _shares(spans: list[Span], end: float, top: float, height: float) -> list[Mark]:
+    edges, floor, marks = np.linspace(0, end, _COLUMNS + 1), np.full(_COLUMNS, top + height), []
+    for name in dict.fromkeys(span.name for span in spans):
+        times = np.array(sorted((span.start, span.end) for span in spans if span.name == name))
+        # Time that two channels share counts once.
+        times = np.maximum.accumulate(times.ravel()).reshape(-1, 2)
+        lengths = times[:, 1] - times[:, 0]
+        spent = np.stack([lengths.cumsum() - lengths, lengths.cumsum()], axis=1)
+        share = height * np.diff(np.interp(edges, times.ravel(), spent.ravel())) / edges[1]
+        if name in _TRANSFERS.values():
+            share = np.where(share > 1e-6, np.maximum(share, height / 3), 0)
+        floor = floor - share
+        marks += [
+            Mark(edges[n], edges[n + 1], _COLOURS[name], "", round(floor[n], 1), round(share[n], 1))
+            for n in np.flatnonzero(share > 0.5)
+        ]
+    return marks

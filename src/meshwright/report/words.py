@@ -1,0 +1,70 @@
+"""Phrases that the terminal and the reports share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from meshwright.units import TIME, Dimension
+
+if TYPE_CHECKING:
+    from meshwright.program.layout import Layout
+
+_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_DOLLARS = {"$": 1.0} | {f"$ {word}": size for word, size in _SCALES.items()}
+MONEY = Dimension("cost", "5 $ million", _DOLLARS, tuple(_DOLLARS))
+CAUSES = {
+    "compute": "compute",
+    "launch": "waiting for the host",
+    "tp": "tensor-parallel traffic",
+    "cp": "context-parallel traffic",
+    "ep": "expert traffic",
+    "pp": "pipeline sends",
+    "dp": "data-parallel traffic",
+    "bubble": "pipeline bubble",
+    "optimizer": "optimizer",
+}
+LOSSES = {
+    "detection": "detecting failures",
+    "restart": "restarting",
+    "maintenance": "planned maintenance",
+    "network": "hidden network faults",
+    "redone": "steps done again",
+}
+
+
+def describe_layout(layout: Layout) -> str:
+    degrees = [
+        f"{axis} {getattr(layout, axis)}"
+        for axis in ("tp", "cp", "pp", "dp", "ep")
+        if axis in ("tp", "pp", "dp") or getattr(layout, axis) > 1
+    ]
+    details = [f"micro-batch {layout.micro_batch}", f"ZeRO {layout.zero}"]
+    if layout.zero and layout.fsdp_group < layout.dp:
+        details[-1] += f" in groups of {layout.fsdp_group}"
+    if layout.pp > 1:
+        details.insert(0, layout.schedule + (f" x {layout.vpp}" if layout.vpp > 1 else ""))
+    if layout.cp > 1:
+        details.append(f"{layout.cp_mode} cp")
+    if layout.expert_tp > 1:
+        details.append(f"expert tp {layout.expert_tp}")
+    details += [f"recompute {layout.recompute}", layout.order, layout.placement]
+    return f"{', '.join(degrees)}\n{', '.join(details + ['no overlap'] * (not layout.overlap))}"
+
+
+def dollars(amount: float) -> str:
+    for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if amount >= size * 0.9995:
+            return f"${amount / size:.3g}{letter}" if amount < 999 * size else f"${amount:,.0f}"
+    return f"${amount:.0f}"
+
+
+def long_time(seconds: float) -> str:
+    for unit in ("d", "h", "min"):
+        if seconds >= 1.5 * TIME.units[unit]:
+            return f"{seconds / TIME.units[unit]:,.3g} {unit}"
+    return TIME.show(seconds) if seconds else "0 s"
+
+
+def tokens(count: float) -> str:
+    word = next((word for word in reversed(_SCALES) if count >= _SCALES[word]), "")
+    return f"{count / _SCALES.get(word, 1):,.4g} {word}".rstrip() + " tokens"

@@ -1,0 +1,65 @@
+import shutil
+
+import pytest
+
+CHARTS = {
+    "plan": ["Where the time goes", "The step over time", "The best layouts"],
+    "simulate": ["Memory on a GPU", "Which axis rides which tier", "Load on the links"],
+    "fabric": ["Floor plan", "Cables by tier and medium"],
+    "goodput": ["Lost time by cause"],
+    "compare": ["Time to train", "Cost to buy"],
+    "design": ["The Pareto front"],
+    "collective": ["Bandwidth against size", "Load on the links"],
+    "traffic": ["When flows finish", "The deepest queue"],
+    "validate": ["Predicted against measured"],
+}
+NAMELESS = ("design", "validate")
+FLAWS = """() => {
+    const flaws = [], box = e => e.getBoundingClientRect(), width = window.innerWidth;
+    if (document.documentElement.scrollWidth > width) flaws.push("the page scrolls sideways");
+    for (const label of document.querySelectorAll("main text"))
+        if (box(label).left < 0 || box(label).right > width)
+            flaws.push("clipped: " + label.textContent);
+    for (const axis of document.querySelectorAll(".x")) {
+        const ticks = [...axis.querySelectorAll("text")].map(box), title = axis.lastChild.innerText;
+        if (ticks.some((t, n) => n && t.left < ticks[n - 1].right)) flaws.push("crowded: " + title);
+        if (!ticks.length) flaws.push("no ticks: " + title);
+    }
+    for (const unit of document.querySelectorAll(".unit"))
+        if (!/\\(.+\\)$/.test(unit.innerText)) flaws.push("no unit: " + unit.innerText);
+    for (const chart of document.querySelectorAll("[role=img]"))
+        if (![...chart.querySelectorAll("rect, circle, polyline, path")].some(e => box(e).width))
+            flaws.push("empty: " + chart.ariaLabel);
+    return flaws;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not (found := found or shutil.which("google-chrome")):
+        pytest.skip("there is no Chromium on PATH")
+    api = pytest.importorskip("playwright.sync_api")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found).new_context(offline=True)
+
+
+@pytest.mark.parametrize("command", CHARTS)
+def test_a_report_draws_offline_at_desktop_and_phone_width(command, browser, reports, name):
+    path, _ = reports(command)
+    page, complaints, requests = browser.new_page(), [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(FLAWS) == []
+    titles = "\n".join(page.locator("h2").all_inner_texts())
+    assert [title for title in CHARTS[command] if title not in titles] == []
+    assert page.inner_text("h1").endswith(".")
+    assert command in NAMELESS or name in page.inner_text("body")
+    assert page.locator("script, b").count() == 0
+    assert complaints == []
+    assert requests == [path.as_uri()]
+    page.close()
