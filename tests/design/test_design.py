@@ -10,8 +10,11 @@ from helpers import cluster_file, small_model
 from typer.testing import CliRunner
 
 from meshwright import InputError, compare, describe_fabric, search_designs, simulate
+from meshwright.catalog.hardware import System
+from meshwright.catalog.store import Catalog
 from meshwright.cli import app
 from meshwright.design import sweep
+from meshwright.design.variants import Brief, improvements, variants
 
 JOB = {"global_batch": 64, "seq_len": 2048, "cp": 1, "tp": 1, "pp": 1, "micro_batch": 1, "zero": 1}
 BRIEF = {
@@ -152,3 +155,10 @@ def test_compare_names_the_cluster_that_cannot_run_the_job():
 def test_a_slip_in_the_brief_is_named(changes, words, tmp_path):
     with pytest.raises(InputError, match=words):
         search(output=tmp_path, **changes)
+
+
+def test_a_torus_keeps_its_own_domain():
+    system = Catalog().get(System, "tpu-v4", "system")
+    clusters = list(variants(Brief.parse({"system": "tpu-v4"}), system))
+    assert {cluster["system"] for cluster in clusters} == {"tpu-v4"}
+    assert not any("domain" in name for name, _ in improvements(clusters[0], system))

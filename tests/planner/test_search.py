@@ -122,3 +122,11 @@ def test_an_impossible_fixed_choice_is_named():
     with pytest.raises(InputError) as caught:
         plan(small_model(), "dgx-h100", gpus=24, global_batch=24, seq_len=1024, tp=3)
     assert caught.value.field == "--tp"
+
+
+def test_fixed_stages_may_outnumber_the_layers_by_the_embedding_and_head():
+    job = {"gpus": 10, "global_batch": 10, "seq_len": 1024, "schedule": "1f1b"}
+    found = plan(small_model(), "dgx-h100", stage_layers=[0, *[1] * 8, 0], **job)
+    assert found.plans[0].layout.pp == 10
+    with pytest.raises(InputError, match="more pipeline chunks than layers"):
+        plan(small_model(), "dgx-h100", stage_layers=[0, *[1] * 8, 0, 0], **job | {"gpus": 11})

@@ -48,7 +48,8 @@ class Brief(Document):
 
 def variants(brief: Brief, system: System) -> Iterator[ClusterFile]:
     """Cluster files that lack only `gpus`."""
-    rack = system.domain > system.gpus_per_node and system.domain % (2 * system.gpus_per_node) == 0
+    switched = system.scale_up_topology == "switched"
+    rack = switched and system.domain % (2 * system.gpus_per_node) == 0
     domains = brief.domain or [system.domain, system.domain // 2][: 1 + rack]
     needed = math.ceil(brief.power / brief.site_power) if brief.power and brief.site_power else 1
     site_counts = brief.sites or sorted({1, min(32, needed), 2 if brief.site_power else 1})
@@ -113,5 +114,7 @@ def improvements(cluster: ClusterFile, system: System) -> Iterator[tuple[str, Cl
             "twice the uplinks",
             cluster | {"fabric": cluster["fabric"] | {"oversubscription": max(1.0, ratio / 2)}},
         )
+    if system.scale_up_topology != "switched":
+        return  # a torus or mesh takes its size from its shape, and has no switch to double
     domain = 2 * written.get("scale_up_domain", system.domain)
     yield "twice the scale-up domain", cluster | {"system": written | {"scale_up_domain": domain}}

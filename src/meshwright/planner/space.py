@@ -69,8 +69,9 @@ class Space:
     def pipelines(self, split: Split) -> Iterator[Pipeline]:
         layers = len(self.workload.model.layers)
         replicas = self.workload.job.gpus // (split.tp * split.cp)
-        fixed_pp = [len(self.fixed.stage_layers)] if self.fixed.stage_layers else divisors(replicas)
-        for pp in self._values("pp", (d for d in fixed_pp if d <= layers)):
+        stages = self.fixed.stage_layers
+        depths = [len(stages)] if stages else [d for d in divisors(replicas) if d <= layers]
+        for pp in self._values("pp", depths):
             for name in self._values("schedule", SCHEDULES if pp > 1 else ["1f1b"]):
                 schedule = SCHEDULES[name]
                 most = min(schedule.most_chunks or MAX_VPP, (layers + 2) // pp if pp > 1 else 1)

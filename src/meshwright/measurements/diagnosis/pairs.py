@@ -17,7 +17,7 @@ def slow_hosts(tables: Sequence[LogTable]) -> dict[str, float]:
     for table in tables:
         if len(set(table.host_names)) == 2:
             alike[table.collective, table.ranks, table.max_size_bytes].append(table)
-    found = {}
+    found: dict[str, float] = {}
     for runs in alike.values():
         best: dict[str, float] = defaultdict(float)
         for table in runs:
