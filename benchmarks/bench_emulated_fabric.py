@@ -20,7 +20,7 @@ from meshwright.runtime.emulation import emulate
 from meshwright.runtime.launch import Task, run_task
 
 CLUSTER = Path(__file__).parents[1] / "examples" / "emulated.yaml"
-SIZE, REPEATS = 8 * 2**20, 3
+SIZE, REPEATS = 16 * 2**20, 3
 
 
 def compare(cluster, name, gpus, observed):

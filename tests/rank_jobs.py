@@ -40,7 +40,15 @@ class Recorder(TorchDispatchMode):
 
 
 def run_jobs(jobs, device, report):
-    results = {}
+    # Each gloo group has a thread that wakes every 10 ms, so jobs share the groups that they can.
+    build, built, results = dist.new_subgroups_by_enumeration, {}, {}
+
+    def shared(members, timeout, group_desc):
+        if (key := (str(members), group_desc)) not in built:
+            built[key] = build(members, timeout, group_desc=group_desc)
+        return built[key]
+
+    dist.new_subgroups_by_enumeration = shared
     for name, (job, argument) in jobs.items():
         report(name)
         results[name] = globals()[job](argument, device)

@@ -20,7 +20,7 @@ from meshwright.runtime.launch import RankFailure, Task, run_task
 from meshwright.runtime.spec import Settings
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="processes are found in /proc")
-STEPS, TEXT = 30, ROOT / "LICENSE"
+STEPS, TEXT = 24, ROOT / "LICENSE"
 
 
 def start(plan, *flags, **environment):
@@ -108,7 +108,7 @@ def test_a_run_killed_mid_step_and_mid_checkpoint_resumes_to_the_same_losses(tmp
     assert resumed["resumed_from_step"] == int(whole[-1].name.removeprefix("step-"))
     assert resumed["losses"] == under_a_launcher(plan)
     assert resumed["losses"][-1] < resumed["losses"][0] - 0.05
-    assert sorted(path.name for path in folder.glob("step-*")) == ["step-00000027", "step-00000030"]
+    assert sorted(path.name for path in folder.glob("step-*")) == ["step-00000021", "step-00000024"]
 
 
 def test_ranks_do_not_outlive_a_killed_command():

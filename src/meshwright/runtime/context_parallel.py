@@ -120,7 +120,7 @@ class _Blockwise(torch.autograd.Function):
 
 def _by_head(x: Tensor, kv_heads: int) -> Tensor:
     """To (batch, key-value head, head within it, sequence, width), in 32 bits."""
-    return x.float().unflatten(2, (kv_heads, -1)).movedim(0, 3)
+    return torch.unflatten(x.float(), 2, (kv_heads, -1)).movedim(0, 3)
 
 
 def _by_position(x: Tensor) -> Tensor:

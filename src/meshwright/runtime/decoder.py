@@ -167,6 +167,7 @@ class Layer(nn.Module):
         super().__init__()
         assert isinstance(spec.mixer, attention.Attention)
         part = spec.feed_forward
+        assert isinstance(part, feed_forward.Mlp | feed_forward.Experts)
         self.input_layernorm = nn.RMSNorm(model.hidden, model.norm_epsilon)
         self.self_attn = Attention(model, spec.mixer)
         self.post_attention_layernorm = nn.RMSNorm(model.hidden, model.norm_epsilon)
@@ -210,7 +211,7 @@ class Decoder(nn.Module):
         self.model = model
         with torch.device("meta"):
             table = torch.empty(model.vocabulary, model.hidden)
-            self.embedding = Embedding(nn.Embedding(*table.shape, _weight=table))
+            self.embedding = Embedding(nn.Embedding.from_pretrained(table, freeze=False))
             self.layers = nn.ModuleList(Layer(model, layer) for layer in model.layers)
             self.head = Head(model)
 

@@ -80,7 +80,9 @@ def emulate(fabric: Fabric) -> Iterator[EmulatedFabric]:
         for (gpu, _), link in cables.items():
             if gpu not in bridges:
                 address = f"address add 10.0.0.{gpu + 1}/24 dev {_INTERFACE}"
-                _batch(hosts[gpu], "ip", [address, f"link set {_INTERFACE} up", "link set lo up"])
+                # Reno is what the catalog's TCP has. BBR would pace a link below its rate at times.
+                route = f"route replace 10.0.0.0/24 dev {_INTERFACE} congctl reno"
+                _batch(hosts[gpu], "ip", [address, f"link set {_INTERFACE} up", route])
                 _batch(hosts[gpu], "tc", _shaping(_INTERFACE, speeds[link]))
         yield EmulatedFabric(tuple(hosts), switches, ports)
 

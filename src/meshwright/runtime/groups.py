@@ -22,7 +22,7 @@ Pending = Callable[[], Tensor]
 class Group:
     """Members are in the order of their ranks, since a process group sorts them."""
 
-    handle: dist.ProcessGroup
+    handle: Any
     ranks: tuple[int, ...]
     index: int
 

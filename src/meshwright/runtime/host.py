@@ -51,7 +51,7 @@ def _device_kind(wanted: str, needed: int) -> str:
     return "cuda" if found >= needed else "cpu"
 
 
-def _be_rank(task: Task, place: Place, kind: str, store: dist.Store | None, report: Report) -> Any:
+def _be_rank(task: Task, place: Place, kind: str, store: Any, report: Report) -> Any:
     device = torch.device("cpu")
     if kind == "cuda":
         # Slurm may show each task only its own GPU.
@@ -86,7 +86,7 @@ def _forked_rank(task: Task, rank: int, kind: str, folder: Path, reports: Connec
         torch.set_num_threads(max(1, torch.get_num_threads() // task.ranks))
     place = Place(rank, task.ranks, rank)
     try:
-        store = dist.FileStore(str(folder / "store"), task.ranks)
+        store = dist.FileStore(str(folder / "store"), task.ranks)  # type: ignore[attr-defined]
         store.set_timeout(timedelta(seconds=task.timeout))
         _leave(folder / f"rank-{rank}", _be_rank(task, place, kind, store, reports.send))
     except BaseException as error:

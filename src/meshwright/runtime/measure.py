@@ -9,16 +9,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+import torch.distributed as dist
 from torch import Tensor
 
 from meshwright.model.architecture import Model
 from meshwright.model.attention import Attention
 from meshwright.model.operations import Matmul, Shard
 from meshwright.runtime.decoder import Layer
+from meshwright.runtime.groups import Group
 from meshwright.runtime.launch import Report
-from meshwright.runtime.probes import PROBES, Timings, probe_model
+from meshwright.runtime.probes import MLP_WIDTHS, PROBES, Timings, probe_model
 from meshwright.runtime.spec import Settings
 from meshwright.runtime.support import host_memory
+from meshwright.runtime.tensor_parallel import Postponed, Split, wrap_products
 from meshwright.runtime.trainer import DTYPES
 
 _ROUNDS = 7
@@ -90,7 +93,7 @@ class _Probe:
 
     def pointwise(self) -> Work:
         layer, hidden = self._layer, self._model.hidden
-        width = self._model.layers[0].feed_forward.width
+        width = MLP_WIDTHS * hidden
         activation: Any = layer.mlp.activation
         return _in_turn(
             [
@@ -113,6 +116,9 @@ class _Probe:
         )
 
     def whole_layer(self) -> Work:
+        alone = Split(Group(dist.group.WORLD, (0,), 0), Postponed())
+        for part in (self._layer.self_attn, self._layer.mlp):
+            wrap_products(part, alone)
         return self._both_ways(self._layer, self._activation(self._model.hidden))
 
     def _activation(self, *shape: int) -> Tensor:

@@ -36,11 +36,15 @@ class _Stage(PipelineStage):
         self._chunk, self._reductions, self._regathers = chunk, reductions, partition.regathers
 
     def backward_one_chunk(
-        self, bwd_chunk_id: int, loss: Any = None, full_backward: bool = True, **details: Any
+        self,
+        bwd_chunk_id: int,
+        loss: Any = None,
+        full_backward: bool = True,
+        last_backward: bool = False,
     ) -> None:
         self._chunk.postponed.wanted = not full_backward
         self._steer(bwd_chunk_id if full_backward else None)
-        super().backward_one_chunk(bwd_chunk_id, loss, full_backward, **details)
+        super().backward_one_chunk(bwd_chunk_id, loss, full_backward, last_backward)
 
     def backward_weight_one_chunk(self, bwd_chunk_id: int, last_backward: bool = False) -> None:
         super().backward_weight_one_chunk(bwd_chunk_id, last_backward)

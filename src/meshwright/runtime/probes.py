@@ -19,6 +19,7 @@ from meshwright.model.operations import Attend, Matmul, Pointwise, Shard
 from meshwright.units import BANDWIDTH, FLOP_RATE, TIME
 
 _FEATURES = ("fused-attention", "tuned-attention", "sequence-parallel", "dp-overlap")
+MLP_WIDTHS = 3
 _LINKS = "dgx-h100"
 
 
@@ -26,7 +27,7 @@ def probe_model(hidden: int) -> Model:
     """One layer in a Llama's proportions."""
     heads = max(4, hidden // (128 if hidden > 1024 else 64))
     mixer = Attention(heads=heads, kv_heads=heads // 2, head_dim=hidden // heads)
-    layer = Layer(mixer=mixer, feed_forward=Mlp(width=3 * hidden))
+    layer = Layer(mixer=mixer, feed_forward=Mlp(width=MLP_WIDTHS * hidden))
     return Model(hidden=hidden, vocabulary=1, stack=(Repeat(pattern=(layer,)),))
 
 

@@ -49,8 +49,9 @@ class TrainingState:
         self._weights = [holding.weights for holding in self._holdings]
         matrices = [weights for weights in self._weights if weights.ndim > 1]
         scales = [weights for weights in self._weights if weights.ndim == 1]
+        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": scales, "weight_decay": 0}]
         self._optimizer = torch.optim.AdamW(
-            [{"params": matrices}, {"params": scales, "weight_decay": 0.0}],
+            groups,
             betas=_BETAS,
             weight_decay=spec.settings.weight_decay,
             fused=True,

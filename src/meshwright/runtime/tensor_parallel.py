@@ -181,7 +181,7 @@ def split_loss(logits: Tensor, targets: Tensor, group: Group, vocabulary: int) -
     own, mine = _own_tokens(targets.T, columns, group)
     chosen = scores.gather(-1, own[..., None])[..., 0].where(mine, 0.0)
     total, chosen = exchange(torch.stack([scores.exp().sum(-1), chosen]), group.sum, unchanged)
-    return (total.log() - chosen).sum()
+    return torch.sum(total.log() - chosen)
 
 
 def _own_tokens(tokens: Tensor, rows: int, group: Group) -> tuple[Tensor, Tensor]:
