@@ -33,7 +33,7 @@ class SplitAttention(CausalAttention):
 
     def forward(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         if self.mode != "all-to-all":
-            mixed: Tensor = _Blockwise.apply(q, torch.stack([k, v], dim=1), self)
+            mixed: Tensor = _Blockwise.apply(q, torch.stack([k, v], dim=1), self)  # type: ignore[no-untyped-call]
             return mixed
         # Each rank trades its part of the sequence for all of it, on a part of the heads.
         swap, ranks, positions = self.group.all_to_all, self.group.size, torch.cat(self.held)

@@ -120,7 +120,7 @@ def exchange(
     x: Tensor, forward: Callable[[Tensor], Tensor], backward: Callable[[Tensor], Tensor]
 ) -> Tensor:
     """Apply one collective to `x`, and another to its gradient."""
-    result: Tensor = _Exchange.apply(x, forward, backward)
+    result: Tensor = _Exchange.apply(x, forward, backward)  # type: ignore[no-untyped-call]
     return result
 
 

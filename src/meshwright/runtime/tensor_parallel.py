@@ -94,7 +94,8 @@ class SplitProjection(Projection):
 
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
         parts: list[Any] = list(self.values())
-        outputs = _Products.apply(x, self.split, self.enters, *(part.weight for part in parts))
+        weights = (part.weight for part in parts)
+        outputs = _Products.apply(x, self.split, self.enters, *weights)  # type: ignore[no-untyped-call]
         if not self.enters:
             outputs = [self.split.leave(terms) for terms in outputs]
         return tuple(
