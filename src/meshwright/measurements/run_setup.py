@@ -32,7 +32,8 @@ _LAYOUT_OPTIONS: dict[str, dict[str, Any]] = {
     "cp-ring": {"cp_mode": "ring"},
     "cp-all-gather": {"cp_mode": "all-gather"},
     "cp-all-to-all": {"cp_mode": "all-to-all"},
-} | {name: {"schedule": name} for name in SCHEDULES}
+    **{name: {"schedule": name} for name in SCHEDULES},
+}
 _MOST_CHUNKS, _LARGEST_MICRO_BATCH = 16, 64
 
 
