@@ -66,13 +66,12 @@ def diagnosed(cause, seed, folder):
     simulate(MODEL, cluster_file(256, **FABRIC), output=folder / "plan.json", **job)
     step = simulate(MODEL, cluster, **job | layout).step_time_s * rng.lognormvariate(0, 0.02)
     layout.pop("overlap", None)
-    gather = (
-        time_collective(cluster, "all-gather", gpus=64, size="1GiB", **layout).results[0].time_s
-    )
-    log = nccl_log(
-        folder / "nccl.log", gather * rng.lognormvariate(0, 0.03), [f"n{i}" for i in range(8)]
-    )
-    return diagnose(folder / "plan.json", log, step_time=step)
+    logs = []
+    for nodes in (2, 8):
+        gather = time_collective(cluster, "all-gather", gpus=8 * nodes, size="1GiB", **layout)
+        seconds = gather.results[0].time_s * rng.lognormvariate(0, 0.03)
+        logs.append(nccl_log(folder / f"{nodes}.log", seconds, [f"n{i}" for i in range(nodes)]))
+    return diagnose(folder / "plan.json", logs, step_time=step)
 
 
 def test_injected_faults_are_found(tmp_path):

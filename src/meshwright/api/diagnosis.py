@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from meshwright.api.inputs import Files
@@ -79,6 +79,8 @@ def diagnose(
     late = measured > expected.error_range.high_s
     healthy = ranked[0].cause == HEALTHY and not late
     causes = [] if healthy else [cause for cause in ranked if cause.cause != HEALTHY]
+    total = sum(cause.probability for cause in causes)
+    causes = [replace(cause, probability=cause.probability / total) for cause in causes]
     notes = [*evidence.notes, *(f"Left out {reason}" for reason in evidence.left_out)]
     if measured < expected.error_range.low_s:
         notes.append("The job is faster than expected. Check that the plan is the one that it ran.")

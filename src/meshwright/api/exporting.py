@@ -59,6 +59,8 @@ def export_plan(
             raise
     written = _WRITERS[to](Launch(os.path.abspath(plan), setup.workload, layout, setup.cluster))
     notes = written.notes
+    if not (library := setup.cluster.parts.system.library).startswith(("nccl", "rccl")):
+        notes = [f"This file is for GPUs, and the plan's system uses {library}.", *notes]
     needed = max(stage.total_bytes for stage in stage_memory(Partition.of(setup.workload, layout)))
     if needed > setup.cluster.parts.accelerator.memory:
         notes = [f"This plan does not fit: it needs {SIZE.show(needed)} on a GPU.", *notes]

@@ -102,7 +102,10 @@ def describe_fabric(
         if gpus not in (None, found.gpus):
             notes.append(f"This is all of {found.name}; --gpus sizes only a catalog system.")
         if found.parts.spec.faults:
-            notes.append("This is the cluster as it was built, without its faults.")
+            notes.append(
+                "This is the cluster as built: nodes that are down, or that `import` added "
+                "to fill a rack, are counted and priced."
+            )
         found = as_built(found, known)
         built = survey_cluster(found, known)
         description = _describe(found, built, known, notes)
@@ -192,6 +195,8 @@ def _site_notes(built: Survey, within_cap: int | None) -> list[str]:
             f"{who} needs {POWER.show(most)}, which is over the cap of "
             f"{POWER.show(building.power_cap)}. {within_cap:,} GPUs fit in all."
         )
+    if len(names) > 1:
+        notes.append("The bisection halves the GPUs, which need not cut between the sites.")
     if len(names) > 1 and not all(routes_by_site(building.fibre_routes, names)):
         notes.append(
             "A site with no facility.fibre_routes is given two border routers, and is not "

@@ -78,7 +78,7 @@ def load_setup(model: ModelLike, cluster: ClusterLike | None, options: Mapping[s
         if (not isinstance(model, str) and not hasattr(model, "__fspath__")) or not is_file(
             str(model)
         ):
-            remedy = "Give a MODEL and a CLUSTER, or a plan file written with -o."
+            remedy = "Write one with `plan -o`. `simulate` also takes a MODEL and a CLUSTER."
             raise InputError("is not a plan file", field="PLAN", value=model, remedy=remedy)
         saved = read_plan(str(model), catalog, seed)
         kept = _still_valid(saved, dict(given) | choices.fixed())

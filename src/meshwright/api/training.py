@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Unpack
 
@@ -21,6 +22,7 @@ from meshwright.resilience.noise import Variation, simulate_varied
 from meshwright.simulation.step import Simulation
 
 MAX_TOP = 50
+_LARGE_BUBBLE = 0.25
 
 
 @reported("simulate", traced=True)
@@ -81,7 +83,18 @@ def best_plans(setup: Setup, gpus: int | None, top: int = 4) -> Plans:
     """Without a number of GPUs asked for, the job may shrink to avoid damage."""
     setup.cluster.fabric.hosts_for(gpus or 1)
     find = search if gpus else search_around_damage
-    return find(setup.workload, setup.cluster, setup.choices, top)
+    found = find(setup.workload, setup.cluster, setup.choices, top)
+    best = found.plans[0]
+    # A factor of the GPU count that the batch lacks can only go into the pipeline.
+    forced = best.job.gpus // math.gcd(best.job.gpus, best.job.global_batch)
+    forced //= forced & -forced
+    if forced > 1 and best.breakdown_s["bubble"] > _LARGE_BUBBLE * best.step_time_s:
+        note = (
+            f"The GPU count has a factor of {forced} that the batch lacks, which forces a "
+            "pipeline. Fewer GPUs or another --global-batch may be faster."
+        )
+        found = replace(found, plans=[replace(p, notes=(*p.notes, note)) for p in found.plans])
+    return found
 
 
 def _annotated(result: Simulation, setup: Setup) -> Simulation:

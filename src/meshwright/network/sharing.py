@@ -212,7 +212,7 @@ def _spread(state: Sharing, link: Number, allowance: int) -> int:
     ):
         if state.active[users[slot]]:
             _include(state, np.int64(users[slot]))
-    return allowance
+    return int(allowance)
 
 
 @inlined

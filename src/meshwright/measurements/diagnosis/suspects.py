@@ -24,6 +24,8 @@ CHECKS = {
 }
 """For each cause, what would confirm it."""
 
+_DRAWS = 4
+"""What a shuffle or a hash costs is a matter of chance."""
 _SOCKET_SHARES = (0.25, 0.5, 1.0, 2.0)
 """Of the catalog's TCP rate, which is only an assumption."""
 
@@ -48,7 +50,7 @@ def suspects(cluster: Cluster, placement: Ints, slow_share: float | None) -> Ite
     yield Suspect("no-overlap", "no communication runs beside compute", layout={"overlap": False})
     if len(placement) <= system.gpus_per_node:
         return
-    for seed in (1, 2):
+    for seed in range(1, 1 + _DRAWS):
         yield Suspect(
             "poor-placement",
             "ranks lie on scattered nodes",
