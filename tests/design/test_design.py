@@ -103,7 +103,12 @@ def test_dask_gives_the_local_result_when_a_worker_is_killed(found, tmp_path):
 
 def test_more_of_each_resource_and_other_sizes(tmp_path):
     result = search(
-        sensitivity=True, topology=["clos"], oversubscription=[4], scale=[1], output=tmp_path
+        sensitivity=True,
+        overlap=False,
+        topology=["clos"],
+        oversubscription=[4],
+        scale=[1],
+        output=tmp_path,
     )
     faster_nic = result.marginals[0]
     assert min(faster_nic["days_saved"], faster_nic["added_cost_usd"]) > 0

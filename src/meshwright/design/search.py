@@ -82,7 +82,10 @@ class DesignSearch:
                     self.points.remove(point)
 
     def marginals(self, point: Point) -> list[Record]:
-        """Each change is planned anew, and compared with the design planned the same way."""
+        """Each change is planned anew, and compared with the design planned the same way.
+
+        Goodput is held equal, since the noise of its trials would hide a small saving.
+        """
         changes = [("", point.cluster), *improvements(point.cluster, self.system)]
         base, *results = self.sweep([("simulate", {"cluster": cluster}) for _, cluster in changes])
         return [
@@ -90,7 +93,8 @@ class DesignSearch:
             if "refused" in result or "refused" in base
             else {
                 "change": name,
-                "days_saved": base["days_to_train"] - result["days_to_train"],
+                "days_saved": base["days_to_train"]
+                * (1 - result["step_time_s"] / base["step_time_s"]),
                 "added_cost_usd": result["cost_usd"]["total"] - base["cost_usd"]["total"],
                 "added_power_w": result["power_w"]["total"] - base["power_w"]["total"],
             }

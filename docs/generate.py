@@ -1,0 +1,97 @@
+"""Write the references that come from the code: python docs/generate.py"""
+
+import inspect
+import json
+from pathlib import Path
+
+import typer
+from pydantic.json_schema import GenerateJsonSchema
+
+import meshwright
+from meshwright.cli import app
+from meshwright.cli.options import COMMON, JOB, LAYOUT
+from meshwright.cluster.document import ClusterSpec
+
+DOCS = Path(__file__).parent
+GROUPS = {"job": JOB, "layout": LAYOUT, "common": COMMON}
+COMMANDS = """# Commands
+
+`meshwright COMMAND --help` prints the same. This page is written by `docs/generate.py`.
+
+- With `--json`, a command prints one object on standard output, in base units that each key's
+  suffix names. Progress and notes go to standard error.
+- The exit code is 0 on success, 2 for bad or impossible input, and 1 for a failed check or run.
+  With `--json`, an error prints an `error` object with the file, field, value and remedy.
+- `meshwright --install-completion` sets up your shell.
+"""
+PYTHON = """# Python
+
+The names in `meshwright.__all__` keep working in every later release; the packages below them are
+internal. Keywords mirror the [flags](commands.md), and `**options` are the job, layout and common
+ones. A result is frozen, has the command's JSON keys as attributes, and gives them all with
+`to_dict()`. Bad input raises `InputError`, and a failed check or run `MeshwrightError`. This page
+is written by `docs/generate.py`.
+"""
+
+
+class AsWritten(GenerateJsonSchema):
+    """Quantities are written as text, and a list of one may be written as its item."""
+
+    def function_before_schema(self, schema):
+        inner = super().function_before_schema(schema)
+        if inner.get("type") == "number":
+            return {"type": ["number", "string"]}
+        if inner.get("type") == "array":
+            return {"anyOf": [inner, inner.get("items", {}), {"type": "string"}]}
+        return inner
+
+
+def flag_table(parameters):
+    rows = ["| Argument or flag | Meaning |", "|---|---|"]
+    for one in parameters:
+        flags = [*one.opts, *one.secondary_opts]
+        names = flags if flags[0].startswith("-") else [one.metavar or one.name.upper()]
+        rows.append(f"| `{', '.join(names).replace('|', ' or ')}` | {one.help or ''} |")
+    return "\n".join(rows) + "\n" if len(rows) > 2 else ""
+
+
+def commands():
+    known, pages = typer.main.get_command(app).commands, [COMMANDS]
+    for name, group in GROUPS.items():
+        pages += [
+            f"## The {name} flags\n",
+            flag_table(p for p in known["plan"].params if p.name in group),
+        ]
+    for name, command in known.items():
+        own = {parameter.name for parameter in command.params}
+        shared = {label: group for label, group in GROUPS.items() if own >= set(group)}
+        text = inspect.cleandoc(command.help).partition("\b")[0].strip()
+        text += f"\n\nIt also takes these groups of flags: {', '.join(shared)}." * bool(shared)
+        rest = (p for p in command.params if not any(p.name in group for group in shared.values()))
+        pages += [f"## `{name}`\n\n{text}\n", flag_table(rest)]
+    return "\n".join(pages)
+
+
+def python():
+    pages = [PYTHON]
+    for name in sorted(meshwright.__all__):
+        if inspect.isfunction(function := getattr(meshwright, name)):
+            signature = inspect.signature(function)
+            bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+            call = name + str(signature.replace(parameters=bare, return_annotation=signature.empty))
+            pages.append(f"## `{name}`\n\n`{call}`\n\n{inspect.getdoc(function)}\n")
+    return "\n".join(pages)
+
+
+def references():
+    schema = ClusterSpec.model_json_schema(schema_generator=AsWritten)
+    return {
+        "commands.md": commands(),
+        "python.md": python(),
+        "cluster.schema.json": json.dumps(schema, indent=1) + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for file, content in references().items():
+        (DOCS / file).write_text(content, encoding="utf-8")
