@@ -33,7 +33,8 @@ def linear(
     high = high if high > low else low + (abs(low) / 100 or 1.0)
     if isinstance(unit, Dimension):
         shown = unit.show(high).partition(" ")[2]
-        unit, per = shown, unit.units[shown]
+        per = unit.units[shown]
+        unit = shown
     least = (high - low) / per / _MOST_TICKS
     power = 10.0 ** math.floor(math.log10(least))
     step = next(m * power for m in (1, 2, 2.5, 5, 10) if m * power >= least)

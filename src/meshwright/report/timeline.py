@@ -8,14 +8,14 @@ import numpy as np
 
 from meshwright.program.ranks import CAUSES
 from meshwright.report.axes import linear
-from meshwright.report.charts import BLUE, DARK, GREEN, ORANGE, RED, SKY, Lane, Lanes, Mark
+from meshwright.report.charts import BLUE, DARK, GREEN, ORANGE, PURPLE, RED, SKY, Lane, Lanes, Mark
 from meshwright.simulation.step import Simulation
 from meshwright.units import TIME
 
 _KINDS = ("forward", "backward", "input gradients", "weight gradients")
 _TRANSFERS = {"pp": "pipeline send", "dp": "data-parallel collective"}
 _COLOURS = {
-    **dict(zip(_KINDS, (SKY, BLUE, BLUE, GREEN), strict=True)),
+    **dict(zip(_KINDS, (SKY, BLUE, PURPLE, GREEN), strict=True)),
     "optimizer": DARK,
     _TRANSFERS["pp"]: RED,
     _TRANSFERS["dp"]: ORANGE,
@@ -72,6 +72,8 @@ def timeline(step: Simulation) -> Lanes | None:
     )
     if dense:
         caption += " Where there are too many to draw, a column shows their shares of its time."
+    if any(spans for stage in stages for band, spans in stage.items() if band != "compute"):
+        caption += " Brief transfers are enlarged to be seen."
     if step.step_times:
         caption += " This is the last of the steps that were drawn with jitter."
     names = {span.name for stage in stages for spans in stage.values() for span in spans}
