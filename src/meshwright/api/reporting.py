@@ -74,7 +74,8 @@ def _call(
     from meshwright.report.inputs import Call
 
     signature = inspect.signature(function)
-    positional, keywords = {}, {}
+    positional: dict[str, Any] = {}
+    keywords: dict[str, Any] = {}
     for name, value in signature.bind(*args, **kwargs).arguments.items():
         parameter = signature.parameters[name]
         if parameter.kind == parameter.VAR_KEYWORD:

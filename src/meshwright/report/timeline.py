@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ _COLOURS = {
 _BANDS = {"compute": (0, 62), "pp": (66, 15), "dp": (84, 16)}
 """The top and height of each part of a lane, as percentages."""
 _MOST_BOXES = 3000
-_COLUMNS = 120
+_COLUMNS, _GRAIN = 120, 2
 
 
 class Span(NamedTuple):
@@ -116,8 +117,12 @@ def _shares(spans: list[Span], end: float, top: float, height: float) -> list[Ma
         if name in _TRANSFERS.values():
             share = np.where(share > 1e-6, np.maximum(share, height / 3), 0)
         floor = floor - share
+        # Neighbours that would differ by less than a pixel are one box.
+        upper, lower = ((y / _GRAIN).round() * _GRAIN for y in (floor, floor + share))
+        cuts = [0, *np.flatnonzero(abs(np.diff(upper)) + abs(np.diff(lower))) + 1, _COLUMNS]
         marks += [
-            Mark(edges[n], edges[n + 1], _COLOURS[name], "", round(floor[n], 1), round(share[n], 1))
-            for n in np.flatnonzero(share > 0.5)
+            Mark(edges[a], edges[b], _COLOURS[name], "", upper[a], lower[a] - upper[a])
+            for a, b in pairwise(cuts)
+            if lower[a] > upper[a]
         ]
     return marks
