@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from meshwright.documents.schema import Bandwidth, Document, Efficiency, Fraction, Seconds, Size
 
@@ -32,7 +32,15 @@ class Protocol(Document):
     """At 0 the hops' latency adds to the transfer; at 1 only the longer of the two counts."""
 
 
-Protocols = Annotated[dict[str, Protocol], Field(min_length=1)]
+def _as_nccl_spells_them(protocols: dict[str, Protocol]) -> dict[str, Protocol]:
+    """Users' files are read without regard to the letter case of keys."""
+    spellings = {name.lower(): name for name in ("LL", "LL128", "Simple", "DMA")}
+    return {spellings.get(name.lower(), name.lower()): one for name, one in protocols.items()}
+
+
+Protocols = Annotated[
+    dict[str, Protocol], Field(min_length=1), AfterValidator(_as_nccl_spells_them)
+]
 
 
 class Library(Document):
