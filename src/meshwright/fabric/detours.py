@@ -10,7 +10,7 @@ import numpy as np
 
 from meshwright.arrays import Bools, Floats, Hashes, Ints
 from meshwright.fabric.clos import Clos
-from meshwright.fabric.damage import only, slowed
+from meshwright.fabric.damage import only, slowed, stranded
 from meshwright.fabric.damaged_clos import DamagedClos
 from meshwright.fabric.dragonfly import Dragonfly
 from meshwright.fabric.graph import Graph
@@ -65,7 +65,9 @@ class _Detours(Graph):
         return np.flatnonzero(self._dead)
 
     def route(self, src: Ints, dst: Ints, keys: Hashes) -> Loads:
-        whole, pairs = self._split(self._intact.route(src, dst, keys))
+        # A bundle outlives its links, so a route over bundles does not show that an end is cut off.
+        cut_off = np.flatnonzero(self._stranded[src] | self._stranded[dst])
+        whole, pairs = self._split(self._intact.route(src, dst, keys), cut_off)
         if not len(pairs):
             return whole
         detours = self._search.route(src[pairs], dst[pairs], keys[pairs])
@@ -89,12 +91,17 @@ class _Detours(Graph):
     def next_hops(self, node: int, dst: int) -> Ints:
         return self._search.next_hops(node, dst)
 
-    def _split(self, loads: Loads) -> tuple[Loads, Ints]:
+    def _split(self, loads: Loads, suspect: Ints | None = None) -> tuple[Loads, Ints]:
         """The loads of owners that use no dead link, and the other owners."""
         dead = self._dead[loads.link]
         broken = np.unique(loads.owner[dead & (loads.weight > 0)])
+        broken = broken if suspect is None else np.union1d(broken, suspect)
         kept = ~dead & ~np.isin(loads.owner, broken)
         return only(loads, kept), broken
+
+    @functools.cached_property
+    def _stranded(self) -> Bools:
+        return stranded(self._intact, 1.0 - self._dead)
 
     @functools.cached_property
     def _search(self) -> Searched:

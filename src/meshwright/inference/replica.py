@@ -34,6 +34,8 @@ USABLE_MEMORY = 0.9
 """An assumption: the rest is for activations, buffers and the driver."""
 STREAMING = 0.85
 """An assumption: the share of the memory bandwidth at which weights and caches are read."""
+_GRAPH_GAP = 2e-6
+"""An assumption: a server replays one kernel an operation, where training launches several."""
 _SERVING_FEATURES = ("compile", "cuda-graphs", "fused-attention")
 
 
@@ -42,6 +44,7 @@ class Costs:
 
     def __init__(self, cluster: Cluster, software: Software, request: Request) -> None:
         chip, software = cluster.parts.accelerator, software.with_features(_SERVING_FEATURES)
+        software = software.model_copy(update={"kernel_gap": _GRAPH_GAP})
         offered = {"fp4": chip.matmul_fp4, "fp8": chip.matmul_fp8, "bf16": chip.matmul_bf16}
         allowed = list(offered)[list(offered).index(request.weights) :]
         self.kernels = Kernels(chip, software, next(name for name in allowed if offered[name]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -25,6 +26,7 @@ from meshwright.simulation.error_range import range_around
 
 _ROUNDS, _NEAR = 4, 0.02
 _FEWEST_RUNS = 3
+_MOST_REPRICED = 1000
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class _Folds:
         folds = [np.array([key == left for key in keys]) for left in dict.fromkeys(keys)]
         rows = list(self.simulated)
         for left_out in folds:
-            values = self.solver.view.values(self.solver.solve(self.trusted & ~left_out))
+            values = self._values(self.trusted & ~left_out, len(folds))
             for index in np.flatnonzero(left_out).tolist():
                 rows[index] = self._row(index, values[index])
         errors = _log_errors(rows)
@@ -115,6 +117,15 @@ class _Folds:
                 bounds = range_around(rows[index].predicted_s or 0.0, width)
                 rows[index] = replace(rows[index], error_range=bounds)
         return rows
+
+    def _values(self, used: np.ndarray, folds: int) -> Floats:
+        """The shared sum was taken where all runs put it, so a small table takes it anew."""
+        solver = copy.copy(self.solver)
+        values = solver.view.values(solver.solve(used))
+        for _ in range(2 if folds * len(self.cases) <= _MOST_REPRICED else 0):
+            solver.expand_at(values)
+            values = solver.view.values(solver.solve(used))
+        return values
 
     def _row(self, index: int, values: Floats) -> RunRow:
         case = self.cases[index]
