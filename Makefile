@@ -5,13 +5,16 @@ BIN = $(VENV)/bin
 LAUNCHERS = megatron-core==0.16.1 torchtitan==0.4.0 spmd_types==0.3.1 torch_remat==0.2.2 \
 	torch_checkpointing==0.1.1 einops
 
-.PHONY: demo test lint benchmarks clean
+.PHONY: demo test examples lint benchmarks clean
 
 demo: $(VENV)/.product
 	$(BIN)/meshwright plan llama-3.1-405b llama3-24k --gpus 16384 --global-batch 2048 --seq-len 8192
 
 test: $(VENV)/.development
-	$(BIN)/pytest -n 2 --dist worksteal -q
+	$(BIN)/pytest -n 2 --dist worksteal -q -m "not examples"
+
+examples: $(VENV)/.development
+	$(BIN)/pytest -n 2 --dist worksteal -q -m examples
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
@@ -34,6 +37,6 @@ $(VENV)/.product: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.development: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	$(BIN)/pip install --quiet --no-deps $(LAUNCHERS)
 	touch $@ $(VENV)/.product

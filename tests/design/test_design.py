@@ -110,8 +110,10 @@ def test_more_of_each_resource_and_other_sizes(tmp_path):
         scale=[1],
         output=tmp_path,
     )
-    faster_nic = result.marginals[0]
-    assert min(faster_nic["days_saved"], faster_nic["added_cost_usd"]) > 0
+    faster_nic, more_uplinks, _ = result.marginals
+    # The thin uplinks bind, so only more of those save time.
+    assert more_uplinks["days_saved"] > 10 * abs(faster_nic["days_saved"])
+    assert min(more_uplinks["added_cost_usd"], faster_nic["added_cost_usd"]) > 0
     assert result.scaling[0]["efficiency"] == 1 > result.scaling[-1]["efficiency"]
     assert result.scaling[0]["next_tier_gpus"] == 21  # 40 ports of 200 Gb/s take 20 NICs of 400
 

@@ -57,7 +57,9 @@ class _Harm:
         fabric, local, remote = self.fabric, self.local, self.remote
         dead, nic = self._whole_nodes(self.dead), fabric.hosts.nic_of(np.arange(fabric.gpus))
         if dead.any() and local.is_direct:
-            local.harm(np.concatenate([local.cables(chip) for chip in np.flatnonzero(dead)]), 0.0)
+            local.harm(
+                np.concatenate([local.cables(int(chip)) for chip in np.flatnonzero(dead)]), 0.0
+            )
         # A cluster of one domain has no use for its NICs.
         unplugged = remote.stranded()[nic] & (fabric.gpus > fabric.domain_size)
         impaired = (self.slowdown > 1) | local.impaired() | remote.impaired()[nic]
@@ -125,4 +127,4 @@ def _circuits(network: Network, switch: int) -> Ints:
         raise InputError("needs a torus of cubes", field="ocs", value=switch, remedy=remedy)
     numbered(np.arange(graph.ocs), switch, "ocs")
     settings = graph.circuits.settings(graph.shape, network.wiring)
-    return settings.row[settings.switch == switch]
+    return settings.row[np.flatnonzero(settings.switch == switch)]

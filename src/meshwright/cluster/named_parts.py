@@ -97,7 +97,7 @@ class Network:
 
     def between(self, first: int, second: int) -> Ints:
         rows = self.cables(first)
-        return rows[self.wiring.head[rows] == second]
+        return rows[np.flatnonzero(self.wiring.head[rows] == second)]
 
     def uplinks(self, node: int) -> Ints:
         rows = self.cables(node)

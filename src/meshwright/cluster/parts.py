@@ -79,7 +79,7 @@ def look_up_parts(spec: ClusterSpec, catalog: Catalog) -> Parts:
         switch=entry(Switch, switch, "fabric.switch"),
         transport=entry(Transport, spec.fabric.transport, "fabric.transport"),
         library=entry(Library, system.library, "system.library"),
-        storage=spec.storage and Storage.sized(spec.storage, partial(entry, StorageUnit)),
+        storage=Storage.sized(spec.storage, partial(entry, StorageUnit)) if spec.storage else None,
         used=tuple(used),
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -171,7 +171,8 @@ class Pricer:
 
 
 def _figures(library: Library, protocol: Protocol) -> Figures:
-    values = vars(library) | vars(protocol) | {"network_cap": protocol.network_cap or np.inf}
+    values: dict[str, Any] = vars(library) | vars(protocol)
+    values["network_cap"] = protocol.network_cap or np.inf
     return Figures(*(values[name] for name in Figures._fields))
 
 

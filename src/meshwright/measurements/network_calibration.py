@@ -164,11 +164,21 @@ def _medians(ratios: Floats) -> MedianErrors:
 
 
 def _sweep(points: Sequence[Point], chosen: Bools, ratios: Floats) -> CalibratedSweep:
-    own = [points[index] for index in np.flatnonzero(chosen)]
+    own = [points[int(index)] for index in np.flatnonzero(chosen)]
     setup, measured = own[0].setup, np.array([point.seconds for point in own], dtype=float)
     sizes, (before, held_out, _) = np.array([p.size for p in own]), ratios[:, chosen] * measured
     errors = _medians(ratios[:, chosen])
-    return CalibratedSweep(*setup[:3], len(own), errors, sizes, measured, before, held_out)
+    return CalibratedSweep(
+        setup.collective,
+        setup.ranks,
+        setup.gpus_per_node,
+        len(own),
+        errors,
+        sizes,
+        measured,
+        before,
+        held_out,
+    )
 
 
 def _warnings(

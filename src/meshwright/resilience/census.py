@@ -76,7 +76,7 @@ def _cable_stocks(cabling: Cabling, cluster: Cluster, nodes: int, share: float) 
     optical = np.array([medium.optical for medium in cabling.media.values()])[cabling.medium]
     packaged = 0
     if cluster.parts.spec.fabric.optics == "cpo" and not run.scale_up:
-        packaged = sum(np.count_nonzero(optical & (end >= nodes)) for end in (run.a, run.b))
+        packaged = sum(int(np.count_nonzero(optical & (end >= nodes))) for end in (run.a, run.b))
     yield Stock("cable", share * len(run.a), bypass)
     ends = 1 if run.circuits else 2  # an optical switch holds none
     yield Stock("optic", share * (ends * np.count_nonzero(optical) - packaged), bypass)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from meshwright.catalog.reliability import FailureMode
 from meshwright.resilience.trials import HIDDEN, PLANNED, STOP, Hazard
@@ -14,7 +13,8 @@ PER_1000_DAYS = 1 / (1000 * DAY)
 NIC_LINK, TRUNK, SWITCH, OCS = "nic link", "trunk", "switch", "ocs"
 
 
-class Stock(NamedTuple):
+@dataclass(frozen=True)
+class Stock:
     """Parts of one kind that fail alike. A count need not be whole: a job may use a share."""
 
     part: str

@@ -58,12 +58,13 @@ def _draw(
     sizes = np.array([len(tier.rows) for tier in own])
     for tier, share in zip(own, random.multinomial(count, sizes / sizes.sum()), strict=True):
         network = tier.network
-        for row in random.permutation(tier.rows)[:share]:
+        for row in random.permutation(tier.rows)[:share].tolist():
+            head, tail = int(network.wiring.head[row]), int(network.wiring.tail[row])
             if kind == TRUNK:
                 yield network.fault_on_cable(row, down=True)
-            elif kind == SWITCH and network.name(network.wiring.head[row])[0] in SWITCHES:
-                yield network.fault_on_node(network.wiring.head[row], down=True)
-            elif kind == NIC_LINK and len(network.cables(network.wiring.tail[row])) > 1:
+            elif kind == SWITCH and network.name(head)[0] in SWITCHES:
+                yield network.fault_on_node(head, down=True)
+            elif kind == NIC_LINK and len(network.cables(tail)) > 1:
                 yield network.fault_on_cable(row, down=True)
             elif kind == NIC_LINK:
                 # The GPU borrows a neighbour's NIC, of which each then has half.

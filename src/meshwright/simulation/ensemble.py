@@ -94,8 +94,9 @@ def build_ensemble(
 def _owners_by_cell(wire: Wired, cells: Ints) -> Ints:
     """The demands that each cell joins. One with fewer than others lists some twice."""
     cell, owner = np.divmod(np.unique(cells * wire.per_stage + wire.seat_owner), wire.per_stage)
-    counts = np.bincount(cell)[:, None]
-    return np.asarray(owner[offsets(counts[:, 0])[:-1, None] + np.arange(counts.max()) % counts])
+    counts = np.bincount(cell)
+    places: Ints = np.arange(int(counts.max())) % counts[:, None]
+    return np.asarray(owner[offsets(counts)[:-1, None] + places])
 
 
 def _turn(partition: Partition, channel: Channel, wire: Wired, cells: int) -> object:

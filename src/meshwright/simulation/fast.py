@@ -60,7 +60,7 @@ def run_fast(
     horizon = float(causes.sum(axis=1).max())
     allowance = effort.solved_entries * (1 + len(ensemble.usage.link) / 2e6)
     sharing = new_sharing(ensemble.usage, ensemble.pace, ensemble.links)
-    noise = jitter and _noise(jitter, program, codes, slots, ensemble, cells)
+    noise = _noise(jitter, program, codes, slots, ensemble, cells) if jitter else None
     queues = _queues(ensemble, codes)
     engine.run(code, cells, queues, sharing, horizon / allowance, horizon, noise)
     if noise:

@@ -115,7 +115,8 @@ def _latencies(run: Run) -> dict[str, float]:
 def utilization(run: Run) -> Floats:
     """The share of the run for which each of the fabric's links was sending."""
     ports = run.net.ports[: run.cabling.links]
-    return np.minimum(ports["carried"] * ports["ps_per_byte"] / max(run.now * SECOND, 1), 1)
+    busy: Floats = ports["carried"] * ports["ps_per_byte"] / max(run.now * SECOND, 1)
+    return np.minimum(busy, 1.0)
 
 
 def warnings(run: Run) -> list[str]:
