@@ -44,7 +44,7 @@ def test_the_limits_that_large_jobs_reach_cost_little():
     for seed in range(25):
         partition, cluster = seeded_job(seed)
         coarse, fine = (
-            simulate_step(partition, cluster, effort=e) for e in (Effort(1, 200_000), None)
+            simulate_step(partition, cluster, effort=e) for e in (Effort(1, 200_000, 0), None)
         )
         errors.append(abs(coarse.step_time_s / fine.step_time_s - 1))
     assert 0 < np.mean(errors) < 0.01

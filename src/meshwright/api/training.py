@@ -62,7 +62,7 @@ def plan(
     model: ModelLike,
     cluster: ClusterLike,
     *,
-    top: int = 4,
+    top: int = 3,
     output: PathLike | None = None,
     **options: Unpack[JobOptions],
 ) -> Plans:
@@ -79,7 +79,7 @@ def plan(
     return found
 
 
-def best_plans(setup: Setup, gpus: int | None, top: int = 4) -> Plans:
+def best_plans(setup: Setup, gpus: int | None, top: int = 3) -> Plans:
     """Without a number of GPUs asked for, the job may shrink to avoid damage."""
     setup.cluster.fabric.hosts_for(gpus or 1)
     find = search if gpus else search_around_damage

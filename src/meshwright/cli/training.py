@@ -24,7 +24,7 @@ def plan(
     model: Model,
     cluster: Cluster,
     output: Output = None,
-    top: Annotated[int, Option(help="How many layouts to show.")] = 4,
+    top: Annotated[int, Option(help="How many layouts to show.")] = 3,
     **flags: Any,
 ) -> None:
     """Find the fastest ways to split a model over a cluster.

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from meshwright.cluster.assembly import Cluster
+from meshwright.costs.kernels import gradient_bytes
 from meshwright.errors import InputError, require_choice
 from meshwright.placement import STRATEGIES
 from meshwright.planner.shortlist import Candidate, Shortlist, describe
@@ -26,7 +28,7 @@ _BUDGET = 3_000_000
 """Work for simulations after the first round, in actions of distinct cells."""
 _ESTIMATE_ERROR = 0.03
 _BATCH = 2
-_LEAST_STATE_BYTES = OPTIMIZER_BYTES + 2
+_MOST_THREADS = 3
 _MOST_GPUS_IN_PARALLEL = 300_000
 
 
@@ -42,21 +44,19 @@ class Plans(Result):
         return self.plans[0].notes
 
 
-def search(workload: Workload, cluster: Cluster, fixed: Choices, top: int = 4) -> Plans:
+def search(workload: Workload, cluster: Cluster, fixed: Choices, top: int = 3) -> Plans:
     require_choice("--schedule", fixed.schedule or "1f1b", SCHEDULES)
     require_choice("--placement", fixed.placement or "packed", STRATEGIES)
-    if (
-        workload.model.parameters * _LEAST_STATE_BYTES
-        > workload.job.gpus * cluster.parts.accelerator.memory
-    ):
-        # Nothing can fit, so all that is left to find is how much the leanest layout needs.
-        leanest = {"zero": 3, "recompute": "full", "micro_batch": 1, "cp": 1, "ep": 1}
-        fixed = Choices.parse(leanest | {"schedule": None if fixed.vpp else "1f1b"} | fixed.fixed())
+    _require_room(workload, cluster)
     shortlist = Shortlist(Space(workload, cluster, fixed), top)
     shortlist.fill()
     if not shortlist.candidates:
         raise _nothing_runs(shortlist)
-    workers = min(_BATCH, os.cpu_count() or 1) if workload.job.gpus <= _MOST_GPUS_IN_PARALLEL else 1
+    workers = (
+        min(_MOST_THREADS, 2 * (os.cpu_count() or 1))
+        if workload.job.gpus <= _MOST_GPUS_IN_PARALLEL
+        else 1
+    )
     with ThreadPoolExecutor(workers) as pool:
         results = _rank(
             shortlist.candidates,
@@ -69,6 +69,23 @@ def search(workload: Workload, cluster: Cluster, fixed: Choices, top: int = 4) -
     rejected[SLOWER_ESTIMATE] = len(shortlist.candidates) - len(results)
     rejected[SLOWER_SIMULATION] = len(results) - len(best)
     return Plans(best, dict((+rejected).most_common()), len(shortlist.candidates), len(results))
+
+
+def _require_room(workload: Workload, cluster: Cluster) -> None:
+    each = OPTIMIZER_BYTES + gradient_bytes(workload.software)
+    needed, capacity = (
+        each * workload.model.parameters / workload.job.gpus,
+        cluster.parts.accelerator.memory,
+    )
+    if needed > capacity:
+        least = math.ceil(workload.job.gpus * needed / capacity)
+        raise InputError(
+            "no layout fits in memory: fully sharded and without activations, the model needs "
+            f"{SIZE.show(needed)} on each GPU, and each has {SIZE.show(capacity)}",
+            field="--gpus",
+            value=workload.job.gpus,
+            remedy=f"Use well over {least:,} GPUs, or GPUs with more memory.",
+        )
 
 
 def _rank(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import heapq
 import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -31,6 +32,8 @@ NOT_REACHED = "not estimated: the search stopped at its limit"
 NEEDLESS = "recomputes or shards more than memory calls for"
 MAX_WORK = 700
 """Memory checks and estimates."""
+_PATIENCE = 300
+"""The search also stops when this much work has found no better estimate."""
 _MARGIN = 1.12
 """How far above the best estimate a bound may lie: the simulation can reorder close layouts."""
 
@@ -65,7 +68,7 @@ class Shortlist:
         self._bounds = functools.cache(self._find_bounds)
         self._sizes: dict[Split, list[Split]] = {}
         self._costlier: dict[Split | None, list[Split]] = defaultdict(list)
-        self._examined = 0
+        self._examined = self._improved_at = 0
         self._placements = functools.cache(self._distinct_placements)
 
     def fill(self) -> None:
@@ -91,7 +94,8 @@ class Shortlist:
         )
 
     def _settled(self, bound: float) -> bool:
-        if self.candidates and len(self.candidates) + self._examined >= MAX_WORK:
+        work = len(self.candidates) + self._examined
+        if self.candidates and work >= min(MAX_WORK, self._improved_at + _PATIENCE):
             return True
         best = heapq.nsmallest(self._families, self._best.values())
         return len(best) == self._families and bound > max(_MARGIN * best[0], best[-1])
@@ -235,6 +239,8 @@ class Shortlist:
                 partition = ordered.with_layout(placement=placement)
                 candidate = Candidate(partition, self.estimator.seconds(partition))
                 self.candidates.append(candidate)
+                if candidate.estimate < min(self._best.values(), default=math.inf):
+                    self._improved_at = len(self.candidates) + self._examined
                 self._best[candidate.family] = min(
                     candidate.estimate, self._best.get(candidate.family, candidate.estimate)
                 )

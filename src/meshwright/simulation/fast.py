@@ -14,6 +14,7 @@ from meshwright.program.compiler import Program
 from meshwright.program.ranks import CAUSES
 from meshwright.program.steps import Channel, Exchange, Run
 from meshwright.simulation import engine
+from meshwright.simulation.channels import Wired
 from meshwright.simulation.ensemble import Ensemble
 from meshwright.simulation.jitter import Jitter, Noise
 from meshwright.simulation.lowering import StageCode, StageLowering, segment_seconds
@@ -25,27 +26,35 @@ MAX_OPERATIONS = 300_000_000
 
 @dataclass(frozen=True)
 class Effort:
-    """Where the simulation starts to approximate. Both are counts, so results always repeat."""
+    """Where the simulation starts to approximate. All are counts, so results always repeat."""
 
     exchanges: int = 400_000
     """Contended collectives inside passes. Past it, an action's are gathered into bursts."""
     solved_entries: int = 10_000_000
     """Link weights visited in solving for rates. Past it, changes are solved together."""
+    local_exchanges: int = 1_000_000
+    """Bursts. Past it, those that stay inside a domain take the time that they have alone."""
 
 
 def run_fast(
     program: Program,
     timer: PassTimer,
-    channels: list[Channel],
+    wired: dict[Channel, Wired],
     ensemble: Ensemble,
     effort: Effort,
     jitter: Jitter | None = None,
 ) -> Timeline:
     """With `jitter`, alike cells must not have been folded."""
+    channels = list(wired)
     slots = {channel: 2 * index for index, channel in enumerate(channels)}
     members = [np.flatnonzero(ensemble.stage == stage) for stage in range(len(program.stages))]
     contended = [_contended(channels, ensemble, own) for own in members]
-    slices = _slices(program, members, contended, effort)
+    whole, gathered = _exchanges(program, members, contended)
+    if gathered > effort.local_exchanges:
+        local = {c for c, wire in wired.items() if not wire.price.footprint.network.any()}
+        contended = [busy - local for busy in contended]
+        whole, gathered = _exchanges(program, members, contended)
+    slices = None if whole <= effort.exchanges else max(1, effort.exchanges // gathered)
     codes = [
         StageLowering(timer, slots, busy, slices).lower(stage)
         for stage, busy in zip(program.stages, contended, strict=True)
@@ -85,9 +94,10 @@ def _contended(channels: list[Channel], ensemble: Ensemble, cells: Ints) -> set[
     return {channels[slot // 2] for slot in ensemble.column_slots[busy]}
 
 
-def _slices(
-    program: Program, members: list[Ints], contended: list[set[Channel]], effort: Effort
-) -> int | None:
+def _exchanges(
+    program: Program, members: list[Ints], contended: list[set[Channel]]
+) -> tuple[int, int]:
+    """The contended collectives inside passes: one by one, and gathered into one burst each."""
     whole = gathered = 0
     for stage, cells, busy in zip(program.stages, members, contended, strict=True):
         for run, times in Counter(step for step in stage.steps if isinstance(step, Run)).items():
@@ -98,7 +108,7 @@ def _slices(
                         held[item] += count
             whole += len(cells) * times * held.total()
             gathered += len(cells) * times * len(held)
-    return None if whole <= effort.exchanges else max(1, effort.exchanges // gathered)
+    return whole, gathered
 
 
 def _noise(

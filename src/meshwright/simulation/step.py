@@ -98,7 +98,7 @@ def simulate_step(
     else:
         ensemble = build_ensemble(partition, cluster.fabric, wired, cells, slowdown)
         ensemble = ensemble if jitter else fold_alike(ensemble)
-        timeline = run_fast(program, timer, list(wired), ensemble, effort or Effort(), jitter)
+        timeline = run_fast(program, timer, wired, ensemble, effort or Effort(), jitter)
     return _summarize(partition, seating, wired, timeline, float(slowdown.max()))
 
 
