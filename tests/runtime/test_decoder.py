@@ -1,5 +1,7 @@
 """The plain decoder against `transformers`, which shares no code with it."""
 
+import sys
+
 import pytest
 import torch
 import torch.distributed as dist
@@ -119,7 +121,8 @@ def test_smollm2_gives_the_logits_of_transformers(smol):
     assert logit_error(theirs, *smol) < 1e-4
 
 
-def test_smollm2_learns_real_text(smol, tmp_path):
+def test_smollm2_learns_real_text(smol, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     text = tmp_path / "text.txt"
     text.write_text(" ".join((ROOT / "LICENSE").read_text().split())[1000:1220])
     setup = load_setup(smol[0], "dgx-h100", {"gpus": 1, "global_batch": 1, "seq_len": 32})

@@ -60,10 +60,22 @@ def wait_for_step(process, step):
 
 def under_a_launcher(plan):
     """With the variables that torchrun gives its ranks."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = str(probe.getsockname()[1])
-    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "GLOO_SOCKET_IFNAME": "lo"}
+    # Like torchrun's agent, the test keeps the store. Rank 0's would listen on all interfaces.
+    listener = socket.create_server(("127.0.0.1", 0))
+    port = listener.getsockname()[1]
+    store = pytest.importorskip("torch.distributed").TCPStore(
+        "127.0.0.1",
+        port,
+        is_master=True,
+        wait_for_workers=False,
+        master_listen_fd=listener.detach(),
+    )
+    shared = {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(store.port),
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+    shared["TORCHELASTIC_USE_AGENT_STORE"] = "True"
     ranks = [start(plan, RANK=str(rank), WORLD_SIZE="2", **shared) for rank in range(2)]
     try:
         first, second = (rank.communicate(timeout=PATIENCE) for rank in ranks)

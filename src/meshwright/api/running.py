@@ -202,5 +202,7 @@ def _notes(spec: RunSpec, outcome: Outcome) -> Iterator[str]:
     if outcome.precision != workload.job.precision and settings.precision is None:
         reason = "--check needs" if settings.check else "is the default on a CPU"
         yield f"The plan says {workload.job.precision}; the run used fp32, which {reason}."
+    if spec.weights and outcome.resumed_from:
+        yield "The weights came from the checkpoint, not from --weights."
     if workload.software.has("dropout"):
         yield "The plan's software has dropout, and `run` has none."

@@ -10,6 +10,7 @@ from statistics import fmean, median
 from meshwright.catalog.store import Catalog
 from meshwright.documents.tables import Table
 from meshwright.errors import InputError
+from meshwright.measurements.runs import measured
 from meshwright.measurements.sweeps import LARGE, Setup, Testbed, read_point
 from meshwright.results import DETAIL, Result
 
@@ -75,7 +76,7 @@ def validate_collectives(table: Table, catalog: Catalog) -> CollectiveValidation
 def _predict(testbed: Testbed, line: int, cells: Mapping[str, str]) -> CollectiveRow:
     labels = line, cells.get("series") or None, cells.get("tier") or None
     try:
-        point = read_point(cells)
+        point = read_point(cells if measured(cells, "time_us") else {**cells, "time_us": ""})
         price = testbed.pricer(point.setup).best(point.size)
     except InputError as error:
         return CollectiveRow(*labels, reason=str(error))

@@ -60,7 +60,10 @@ class RunBuilder:
         job, assumed = self._job(run)
         model, fixed = run.to_model(), _fixed_choices(run) | {"placement": placement}
         workloads = [make_workload(model, job, cluster, self._catalog)]
-        if not workloads[0].software.has("bf16-gradients"):
+        if (
+            not workloads[0].software.has("bf16-gradients")
+            and "no-bf16-gradients" not in run.options
+        ):
             # No column gives the gradients' width, and the run did fit.
             narrow = job.model_copy(update={"features": (*job.features, "bf16-gradients")})
             workloads.append(make_workload(model, narrow, cluster, self._catalog))

@@ -71,6 +71,8 @@ class Run(Document):
     @classmethod
     def from_cells(cls, cells: Mapping[str, str]) -> Run:
         given = {key: cells.get(key, "").lower() for key in cls.model_fields}
+        if given["nic_gbps_per_gpu"] in ("0", "0.0"):  # as a run on one node may say
+            given["nic_gbps_per_gpu"] = ""
         for key in REQUIRED:
             if given[key] in _BLANK:
                 raise InputError("is blank", field=key, remedy="Fill it in.")

@@ -180,7 +180,7 @@ class _Study:
     def _spare_notes(self) -> list[str]:
         spares = self.regime.spares * self.regime.unit_nodes
         idle = self.cluster.fabric.hosts.nodes - self.scene.regime.units
-        if spares <= idle:
+        if spares <= idle and 20 * spares < self.scene.regime.units:  # too few to show in the cost
             return []
         return [
             f"This takes {spares:,} spare nodes beside the job, and the cluster has {idle:,} more "

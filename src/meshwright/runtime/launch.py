@@ -103,6 +103,7 @@ def _start_host(folder: Path, reports: int, log: IO[bytes]) -> subprocess.Popen[
     output: IO[bytes] | int = 2 if any(name in os.environ for name in _VERBOSE) else log
     defaults = {
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "NCCL_SOCKET_IFNAME": "lo",
         "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # asks for GPUs in a way that survives a fork
         # Or glibc hands each freed tensor back to the kernel, and the next one faults page by page.
         "MALLOC_MMAP_THRESHOLD_": str(2**25),

@@ -31,7 +31,9 @@ class ErrorRange(Result):
 def error_range(seconds: float, workload: Workload, accelerator: str) -> ErrorRange:
     software, job = workload.software, workload.job
     width = software.expert_error if workload.model.experts else software.error
-    if accelerator.lower() not in software.measured_on:
+    if software.stack == "other":
+        gap = "an in-house or unknown stack has no runs of its own"
+    elif accelerator.lower() not in software.measured_on:
         gap = f"no run of {job.software} on {accelerator} has been measured"
     elif job.gpus > _FARTHEST_SCALE * software.measured_gpus:
         gap = f"the largest measured run of {job.software} had {software.measured_gpus:,} GPUs"

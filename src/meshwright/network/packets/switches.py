@@ -217,8 +217,11 @@ def _dequeue(net: Network, index: Number, lane: Record, packet: Record, now: Num
         return
     packet.value += now - packet.time
     port.peak = max(port.peak, port.queued)
-    sample = net.series[port.tier * BINS + (now >> core.bin_shift)]
-    sample.depth = max(sample.depth, port.queued)
+    # A paused port sends nothing, and its queue stands through all the bins in between.
+    held_since = min(now, max(packet.time, port.free_at))
+    for at in range(held_since >> core.bin_shift, (now >> core.bin_shift) + 1):
+        sample = net.series[port.tier * BINS + at]
+        sample.depth = max(sample.depth, port.queued)
     if lane.queued > port.ecn_min and not packet.marked:
         ramp = (lane.queued - port.ecn_min) / (port.ecn_max - port.ecn_min)
         if ramp > 1 or uniform(core) < ramp * law.ecn_probability:
