@@ -5,16 +5,16 @@ BIN = $(VENV)/bin
 LAUNCHERS = megatron-core==0.16.1 torchtitan==0.4.0 spmd_types==0.3.1 torch_remat==0.2.2 \
 	torch_checkpointing==0.1.1 einops
 
-.PHONY: demo test examples lint benchmarks clean
+.PHONY: demo test test-long lint benchmarks clean
 
 demo: $(VENV)/.product
 	$(BIN)/meshwright plan llama-3.1-405b llama3-24k --gpus 16384 --global-batch 2048 --seq-len 8192
 
 test: $(VENV)/.development
-	$(BIN)/pytest -n 2 --dist worksteal -q -m "not examples"
+	$(BIN)/pytest -n 2 --dist worksteal -q -m "not long"
 
-examples: $(VENV)/.development
-	$(BIN)/pytest -n 2 --dist worksteal -q -m examples
+test-long: $(VENV)/.development
+	$(BIN)/pytest -n 2 --dist worksteal -q -m long
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -43,7 +43,7 @@ class AsWritten(GenerateJsonSchema):
             return {"type": ["number", "string"]}
         if inner.get("type") == "array":
             return {"anyOf": [inner, inner.get("items", {}), {"type": "string"}]}
-        return inner
+        return {"anyOf": [inner, {"type": "string"}]} if "$ref" in inner else inner
 
 
 def flag_table(parameters):

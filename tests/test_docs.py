@@ -26,7 +26,7 @@ def commands(page):
     ]
 
 
-@pytest.mark.examples
+@pytest.mark.long
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda p: p.name
 )

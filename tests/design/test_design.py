@@ -74,10 +74,12 @@ def test_an_interrupted_sweep_resumes(found, tmp_path, monkeypatch):
     assert len(calls) - len(set(calls)) == 1
 
 
+@pytest.mark.long
 def test_local_processes_give_the_same_result(found, tmp_path):
     assert search(workers=2, output=tmp_path).designs == found[0].designs
 
 
+@pytest.mark.long
 def test_dask_gives_the_local_result_when_a_worker_is_killed(found, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {

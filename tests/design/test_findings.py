@@ -1,6 +1,9 @@
 import runpy
 
+import pytest
 from helpers import ROOT
+
+pytestmark = pytest.mark.long
 
 FINDINGS = runpy.run_path(str(ROOT / "examples/findings.py"))
 

@@ -74,6 +74,7 @@ def diagnosed(cause, seed, folder):
     return diagnose(folder / "plan.json", logs, step_time=step)
 
 
+@pytest.mark.long
 def test_injected_faults_are_found(tmp_path):
     places = []
     for seed in range(30):

@@ -16,6 +16,8 @@ from meshwright.measurements.run_validation import EXACT_MEMORY
 from meshwright.measurements.runs import CARRIED_RUNS, REQUIRED
 from meshwright.program.memory import stage_memory
 
+pytestmark = pytest.mark.long
+
 TABLE = read_table(CARRIED_RUNS, REQUIRED)
 MEAN_ERRORS = {
     "megatron-sc21": 0.04,

@@ -167,7 +167,9 @@ def overlay(
                 if family not in entry:
                     before = testbed.catalog.entries(kind)[name][family].value
                     entry[family] = {"source": "fit", "value": copy.deepcopy(before)}
-                entry[family]["value"][protocol][parameter.figure] = written
+                # A user's file is read without regard to the letter case of its keys.
+                protocols = {key.lower(): one for key, one in entry[family]["value"].items()}
+                protocols[protocol.lower()][parameter.figure] = written
     return data
 
 

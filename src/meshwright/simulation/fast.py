@@ -22,6 +22,7 @@ from meshwright.simulation.timeline import Timeline
 from meshwright.simulation.timing import BREAKDOWN, PassTimer
 
 MAX_OPERATIONS = 300_000_000
+_SMALL_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Effort:
     solved_entries: int = 10_000_000
     """Link weights visited in solving for rates. Past it, changes are solved together."""
     local_exchanges: int = 1_000_000
-    """Bursts. Past it, those that stay inside a domain take the time that they have alone."""
+    """Bursts. Past it, those that stay inside a domain may take the time that they have alone."""
 
 
 def run_fast(
@@ -50,7 +51,7 @@ def run_fast(
     members = [np.flatnonzero(ensemble.stage == stage) for stage in range(len(program.stages))]
     contended = [_contended(channels, ensemble, own) for own in members]
     whole, gathered = _exchanges(program, members, contended)
-    if gathered > effort.local_exchanges:
+    if gathered > effort.local_exchanges and _spares_domains(wired):
         local = {c for c, wire in wired.items() if not wire.price.footprint.network.any()}
         contended = [busy - local for busy in contended]
         whole, gathered = _exchanges(program, members, contended)
@@ -87,6 +88,12 @@ def run_fast(
     ]
     transfers = [_transfer_times(cells, queues, slots, int(own[0])) for own in members]
     return Timeline(end, dict(zip(BREAKDOWN, means.tolist(), strict=True)), actions, transfers)
+
+
+def _spares_domains(wired: dict[Channel, Wired]) -> bool:
+    """Whether all traffic that a pass can meet is held to a small share of the scale-up links."""
+    prints = (wire.price.footprint for wire in wired.values() if not wire.usage.blocking)
+    return all((own.local <= _SMALL_SHARE * own.network).all() for own in prints)
 
 
 def _contended(channels: list[Channel], ensemble: Ensemble, cells: Ints) -> set[Channel]:
