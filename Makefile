@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# Without cached bytecode, every process that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 # Tests check exports against these. Their dependencies would replace torch with a CUDA build.
 LAUNCHERS = megatron-core==0.16.1 torchtitan==0.4.0 spmd_types==0.3.1 torch_remat==0.2.2 \
 	torch_checkpointing==0.1.1 einops
@@ -37,6 +39,6 @@ $(VENV)/.product: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.development: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/pip install --quiet --no-deps $(LAUNCHERS)
 	touch $@ $(VENV)/.product
